@@ -1,0 +1,1 @@
+"""Estimate, test and compare models of learning in repeated-game experiments."""

@@ -1,0 +1,1 @@
+"""Errors, seeds, safe files and the one parallel map."""

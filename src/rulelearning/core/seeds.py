@@ -1,0 +1,20 @@
+"""Random streams that depend on a seed and a place in the work, never on who runs it."""
+
+import zlib
+
+import numpy as np
+
+from rulelearning.core.errors import ModelError
+
+
+def generator(seed: int, *place: int | str) -> np.random.Generator:
+    """The generator for one piece of work, such as `generator(0, "bootstrap", 17)`."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ModelError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in place]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def derive(seed: int, *place: int | str) -> int:
+    """A seed for work that takes a seed of its own."""
+    return int(generator(seed, *place).integers(2**62))

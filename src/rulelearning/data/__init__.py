@@ -1,0 +1,1 @@
+"""The experiment, its design, its streams, and one reader per format."""

@@ -1,0 +1,103 @@
+"""An experiment as arrays: what every reader produces and every model consumes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rulelearning.core.arrays import Ints, Labels, offsets, ranges
+from rulelearning.games.side import Side
+
+Feedback = Literal["session", "group", "partner"]
+MISSING = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """Choices in sessions, with the games played and whom each subject met.
+
+    A session is a full rectangle of *slots*, period by period and subject by subject within a period; the
+    sessions lie end to end. A slot that the file lacked is a missing choice. A *round* is one period of
+    one session.
+    """
+
+    sides: tuple[Side, ...]
+    """Each game and role that occurs, with its payoffs as the user gave them."""
+
+    # One entry per session.
+    sessions: Labels
+    n_subjects: Ints
+    n_periods: Ints
+
+    # One entry per subject, session by session.
+    subjects: Labels
+
+    # One entry per round.
+    runs: Labels
+    periods: Labels
+    opens_run: Ints
+    """1 where the whole session starts a run. A subject also starts one when its side changes."""
+
+    # One entry per slot.
+    side: Ints
+    """An index into `sides`, for missing choices too."""
+    action: Ints
+    """An index into the side's actions, or MISSING."""
+    group: Ints | None = None
+    """A number from 0 that is equal for those of one round who met, or MISSING."""
+    partner: Ints | None = None
+    """The partner's position among the session's subjects, or MISSING."""
+    partner_action: Ints | None = None
+    """An index into the side's `other_actions`, or MISSING. It counts where `partner` names nobody."""
+
+    feedback: Feedback | None = "session"
+    """Whose choices subjects were shown; None where there are groups or partners and nobody has said."""
+    anonymous: bool = False
+    """True for counts per action, whose subjects are made up and have no histories."""
+    simulated: bool = False
+
+    @property
+    def n_sessions(self) -> int:
+        return len(self.sessions)
+
+    @cached_property
+    def n_choices(self) -> int:
+        return int(np.count_nonzero(self.action != MISSING))
+
+    @cached_property
+    def slot_starts(self) -> Ints:
+        """Each session's first slot, followed by the number of slots."""
+        return offsets(self.n_subjects.astype(np.int64) * self.n_periods)
+
+    @cached_property
+    def round_starts(self) -> Ints:
+        """Each session's first round, followed by the number of rounds."""
+        return offsets(self.n_periods)
+
+    @cached_property
+    def subject_starts(self) -> Ints:
+        """Each session's first subject, followed by the number of subjects."""
+        return offsets(self.n_subjects)
+
+    def take(self, sessions: Ints) -> Experiment:
+        """The sessions at these positions. One that is named twice becomes two."""
+        slots = ranges(self.slot_starts[sessions], np.diff(self.slot_starts)[sessions])
+        rounds = ranges(self.round_starts[sessions], self.n_periods[sessions])
+        return replace(
+            self,
+            sessions=self.sessions[sessions],
+            n_subjects=self.n_subjects[sessions],
+            n_periods=self.n_periods[sessions],
+            subjects=self.subjects[ranges(self.subject_starts[sessions], self.n_subjects[sessions])],
+            runs=self.runs[rounds],
+            periods=self.periods[rounds],
+            opens_run=self.opens_run[rounds],
+            side=self.side[slots],
+            action=self.action[slots],
+            group=None if self.group is None else self.group[slots],
+            partner=None if self.partner is None else self.partner[slots],
+            partner_action=None if self.partner_action is None else self.partner_action[slots],
+        )

@@ -1,0 +1,1 @@
+"""Payoffs, best replies, equilibria and regions, and the files that hold games."""

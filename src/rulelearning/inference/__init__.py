@@ -1,0 +1,1 @@
+"""Search, bootstrap, tests, comparison and power."""

@@ -1,0 +1,1 @@
+"""Rules put together: parameters, names, likelihood and simulation."""

@@ -1,0 +1,1 @@
+"""Behavioural rules, one file per family."""
