@@ -1,0 +1,170 @@
+"""One role's view of a game: all that a rule may ask about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.errors import DataError
+from rulelearning.games import equilibria, order, regions
+from rulelearning.games.replies import TIE, best_reply
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Side:
+    """A role's actions and payoffs. `Game` validates them and makes the sides."""
+
+    game: str
+    role: str | None
+    actions: tuple[str, ...]
+    matrix: Floats
+    """Own payoffs, by own action and the action that all the others play."""
+    players: int = 2
+    statistic: str | None = None
+    stated_nash: Floats | None = None
+    """This role's own equilibrium play, where the game states it."""
+    stated_cooperative: str | None = None
+    original: Side | None = None
+    """The side that this one rescales or renames, whose equilibria and regions it shares."""
+    other: Side = field(init=False)
+    """The opposing side; this one in a one-population game."""
+
+    def __post_init__(self) -> None:
+        _fixed(self.matrix)
+        object.__setattr__(self, "other", self)
+
+    def __repr__(self) -> str:
+        return f"<Side of {self.title}: {len(self.actions)} actions>"
+
+    @property
+    def title(self) -> str:
+        """How messages name it."""
+        return f"game {self.game}" + (f", role {self.role}" if self.role is not None else "")
+
+    @property
+    def other_actions(self) -> tuple[str, ...]:
+        return self.other.actions
+
+    @cached_property
+    def low(self) -> float:
+        return float(self.matrix.min())
+
+    @cached_property
+    def high(self) -> float:
+        return float(self.matrix.max())
+
+    def rescaled(self) -> Side:
+        """The same side with each role's payoffs mapped onto [0, 100]."""
+        return self._rescaled
+
+    def payoffs(self, q: ArrayLike) -> Floats:
+        """Each action's expected payoff against beliefs [..., J'] about the others."""
+        beliefs = np.asarray(q, dtype=float)
+        if self.statistic is None or self.players == 2:
+            return beliefs @ self.matrix.T
+        return order.against_draws(self.matrix, self.statistic, self.players, beliefs)
+
+    def payoffs_against(self, counts: Ints) -> Floats:
+        """Each action's payoff against the counts [..., J'] of the choices that a subject met."""
+        counts = np.asarray(counts)
+        total = counts.sum(axis=-1, keepdims=True)
+        expected = self.payoffs(counts / np.maximum(total, 1))
+        if self.statistic is None:
+            return expected
+        actual = order.against_choices(self.matrix, self.statistic, self.players, counts)
+        return np.where(total == self.players - 1, actual, expected)
+
+    def best_reply(self, q: ArrayLike) -> Floats:
+        """Equal weight on the best replies to beliefs [..., J']."""
+        return best_reply(self.payoffs(q), self.high - self.low)
+
+    @cached_property
+    def equilibria(self) -> Floats:
+        """Own play in each equilibrium behind the Nash prior. Rows match those of `other.equilibria`."""
+        if self.original is not None:
+            return self.original.equilibria
+        try:
+            if self.other is not self:
+                own, others = equilibria.two_population(self._unit, self.other._unit)
+                vars(self.other)["equilibria"] = _fixed(others)
+            elif self.players == 2:
+                own = equilibria.symmetric(self._unit)
+            else:
+                own = equilibria.pure_symmetric(self._unit)
+        except equilibria.TooLarge:
+            own = np.empty(0)
+        if not len(own):
+            raise DataError(
+                f"The Nash prior of {self.title} cannot be found: it has no pure equilibrium, and too many "
+                "actions or players to list the mixed ones. State it with nash = [...], a probability for "
+                "each action."
+            )
+        return _fixed(own)
+
+    @cached_property
+    def nash(self) -> Floats:
+        """The Nash prior on the other's actions. Own equilibrium play is `other.nash`."""
+        stated = self.other.stated_nash
+        return _fixed(self.other.equilibria.mean(axis=0) if stated is None else stated)
+
+    @cached_property
+    def nash_payoffs(self) -> Floats:
+        """y3: the mean of the payoffs against each equilibrium."""
+        return _fixed(self.matrix @ self.nash)
+
+    @cached_property
+    def cooperative(self) -> Floats:
+        """Own side of the cells with the largest sum of payoffs; on the diagonal in one population."""
+        return _fixed(self._cooperative_cells.sum(axis=1) / self._cooperative_cells.sum())
+
+    @cached_property
+    def cooperative_payoff(self) -> float:
+        return float(self.matrix[self._cooperative_cells].mean())
+
+    @cached_property
+    def regions(self) -> Floats:
+        """The share of the simplex of beliefs on which each action is the best reply."""
+        if self.original is not None:
+            return self.original.regions
+        shares = regions.exact(self._unit) if self.players == 2 else None
+        return _fixed(regions.sampled(self.best_reply, len(self.other_actions)) if shares is None else shares)
+
+    @property
+    def _unit(self) -> Floats:
+        return (self.matrix - self.low) / (self.high - self.low)
+
+    @cached_property
+    def _cooperative_cells(self) -> Bools:
+        def allowed(side: Side) -> Bools:
+            return np.array([side.stated_cooperative in (None, action) for action in side.actions])
+
+        cells = np.outer(allowed(self), allowed(self.other))
+        if self.other is self:
+            cells &= np.eye(len(cells), dtype=bool)
+        total = np.where(cells, self.matrix + self.other.matrix.T, -np.inf)
+        span = self.high - self.low + self.other.high - self.other.low
+        return np.asarray(total >= total.max() - TIE * span)
+
+    @cached_property
+    def _rescaled(self) -> Side:
+        sources = list(dict.fromkeys([self, self.other]))
+        sides = opposed([replace(side, matrix=100 * side._unit, original=side) for side in sources])
+        for source, side in zip(sources, sides, strict=True):
+            vars(source)["_rescaled"] = vars(side)["_rescaled"] = side
+        return sides[0]
+
+
+def opposed(sides: list[Side]) -> tuple[Side, ...]:
+    """Make one or two new sides each other's opponents."""
+    for side, other in zip(sides, reversed(sides), strict=True):
+        object.__setattr__(side, "other", other)
+    return tuple(sides)
+
+
+def _fixed(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,177 @@
+"""From what a user wrote about a game to its sides, or to a message that says what is wrong."""
+
+import math
+import string
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.games import order
+from rulelearning.games.side import Side, opposed
+
+MOST_ACTIONS = 256
+ROLE_KEYS = ("payoffs", "actions", "nash", "cooperative")
+
+
+def label(value: object) -> str:
+    """A name as text, without the spaces around it. The numbers 1 and 1.0 are both "1"."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def number(value: object) -> float:
+    """A number, or text that spells one with a decimal point; NaN for anything else."""
+    if isinstance(value, bool) or not isinstance(value, Real | str):
+        return math.nan
+    try:
+        return math.nan if "_" in str(value) else float(str(value).replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, Any]:
+    """The table, once it is known to have no misspelt key."""
+    if not isinstance(table, Mapping):
+        raise DataError(f"{place} is {table!r:.60}. Give a table with actions and payoffs.")
+    for key in table:
+        if key not in keys:
+            raise DataError(f'{place} has an unknown key "{key}". {suggestion(str(key), keys)}')
+    return table
+
+
+def one_population(
+    name: str, table: Mapping[str, Any], players: object, statistic: object
+) -> tuple[Side, ...]:
+    side = _side(name, None, table, _players(f"Game {name}", players, statistic), statistic)
+    if side.matrix.shape[0] != side.matrix.shape[1]:
+        raise DataError(
+            f"Game {name} has {side.matrix.shape[0]} rows of {side.matrix.shape[1]} payoffs. A symmetric game "
+            "needs a square matrix; for two populations, give roles."
+        )
+    return (side,)
+
+
+def two_populations(name: str, roles: object) -> tuple[Side, ...]:
+    if not isinstance(roles, Mapping) or len({label(role) for role in roles}) != 2 or len(roles) != 2:
+        raise DataError(f"Game {name} has the roles {roles!r:.60}. Give two, each with actions and payoffs.")
+    sides = opposed(
+        [
+            _side(name, label(role), known_keys(table, ROLE_KEYS, f"Game {name}, role {role}"), 2, None)
+            for role, table in roles.items()
+        ]
+    )
+    for side in sides:
+        if side.matrix.shape[1] != len(side.other_actions):
+            raise DataError(
+                f"Game {name}, role {side.role} has {side.matrix.shape[1]} payoffs in a row, but "
+                f"{side.other.role} has {len(side.other_actions)} actions. Each role's rows are its own "
+                "actions, and its columns the other role's."
+            )
+    return sides
+
+
+def _players(place: str, players: object, statistic: object) -> int:
+    if statistic is None:
+        if players not in (None, 2):
+            raise DataError(
+                f"{place} has players = {players!r} but no statistic. Add one of {listing(order.STATISTICS)}, "
+                "or leave players out of a matrix game."
+            )
+        return 2
+    if statistic not in order.STATISTICS:
+        raise DataError(
+            f'{place} has the statistic "{statistic}". {suggestion(str(statistic), order.STATISTICS)}'
+        )
+    if not isinstance(players, Integral) or not 2 <= int(players) <= 10**6:
+        raise DataError(f"{place} has players = {players!r}. Give the size of a group, from 2 to a million.")
+    if statistic == "median" and int(players) % 2 == 0:
+        raise DataError(f"{place} has {players} players, whose median may be no action. Give an odd number.")
+    return int(players)
+
+
+def _side(name: str, role: str | None, table: Mapping[str, Any], players: int, statistic: Any) -> Side:
+    place = f"Game {name}" + (f", role {role}" if role is not None else "")
+    cells = _cells(place, table.get("payoffs"))
+    actions = _actions(place, table.get("actions"), len(cells), numbered=statistic is not None)
+    matrix = np.array([[number(cell) for cell in row] for row in cells])
+    nash = _nash(place, table.get("nash"), len(actions))
+    if statistic is not None and matrix.shape[0] == matrix.shape[1]:
+        values = np.array([number(action) for action in actions])
+        # Published tables often list efforts from the highest down.
+        rising = np.argsort(values) if np.isfinite(values).all() else np.arange(len(actions))
+        actions, nash = tuple(actions[i] for i in rising), None if nash is None else nash[rising]
+        cells = [[cells[i][j] for j in rising] for i in rising]
+        matrix = order.against_unanimity(matrix[np.ix_(rising, rising)], statistic)
+    if not np.all(usable := np.abs(matrix) < 1e100):
+        i, j = np.argwhere(~usable)[-1 if statistic == "maximum" else 0]
+        raise DataError(
+            f"{place}, row {actions[i]}, column {j + 1}: the payoff {cells[i][j]!r:.40} is not a usable "
+            "number. Correct it."
+        )
+    if np.ptp(matrix) <= 1e-12 * np.abs(matrix).max() + 1e-100:
+        raise DataError(
+            f"{place}: every payoff is {matrix[0, 0]:g}, so there is nothing to learn. Correct them."
+        )
+    cooperative = None if table.get("cooperative") is None else label(table["cooperative"])
+    if cooperative is not None and cooperative not in actions:
+        raise DataError(f'{place} has cooperative = "{cooperative}". {suggestion(cooperative, actions)}')
+    return Side(name, role, actions, matrix, players, statistic, nash, cooperative)
+
+
+def _items(value: object) -> list[Any] | None:
+    if hasattr(value, "__array__"):
+        value = np.asarray(value).tolist()
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping | set) else None
+
+
+def _cells(place: str, payoffs: object) -> list[list[Any]]:
+    rows = [_items(row) or [] for row in _items(payoffs) or []]
+    if len(rows) < 2 or max(map(len, rows)) < 2:
+        raise DataError(
+            f"{place} has payoffs = {payoffs!r:.60}. Give a row for each of two or more actions, such as "
+            "[[3, 0], [5, 1]]."
+        )
+    if (size := max(len(rows), len(rows[0]))) > MOST_ACTIONS:
+        raise DataError(
+            f"{place} has {size} actions, and the limit is {MOST_ACTIONS}. Pool neighbouring ones."
+        )
+    for i, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise DataError(
+                f"{place}: row {i + 1} has {len(row)} payoffs, but row 1 has {len(rows[0])}. Give every row one "
+                "payoff for each of the other's actions."
+            )
+    return rows
+
+
+def _actions(place: str, given: object, size: int, *, numbered: bool) -> tuple[str, ...]:
+    if given is None:
+        lettered = size <= 26 and not numbered
+        return tuple(string.ascii_uppercase[:size] if lettered else map(str, range(1, size + 1)))
+    items = _items(given)
+    if items is None or len(items) != size:
+        raise DataError(
+            f"{place} has {size} rows of payoffs and actions = {given!r:.60}. List a name for each row."
+        )
+    actions = tuple(map(label, items))
+    for action in actions:
+        if not action or actions.count(action) > 1:
+            raise DataError(
+                f'{place}: the action "{action}" is blank or listed twice. Give each its own name.'
+            )
+    return actions
+
+
+def _nash(place: str, given: object, size: int) -> Floats | None:
+    if given is None:
+        return None
+    prior = np.array([number(item) for item in _items(given) or []])
+    # Probabilities are usually copied to two or three digits.
+    if len(prior) != size or not np.all((prior >= 0) & (prior <= 1)) or abs(prior.sum() - 1) > 0.0101:
+        raise DataError(f"{place} has nash = {given!r:.60}. Give {size} probabilities that sum to 1.")
+    return prior if abs(prior.sum() - 1) < 1e-12 else np.asarray(prior / prior.sum())
