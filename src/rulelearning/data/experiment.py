@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from rulelearning.core.arrays import Ints, Labels, offsets, ranges
+from rulelearning.core.errors import listing
+from rulelearning.core.files import PathLike, write_whole
+from rulelearning.data.reading import Reading, counted
+from rulelearning.games.game import Game
 from rulelearning.games.side import Side
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Feedback = Literal["session", "group", "partner"]
 MISSING = -1
+MOST_SLOTS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +66,22 @@ class Experiment:
     anonymous: bool = False
     """True for counts per action, whose subjects are made up and have no histories."""
     simulated: bool = False
+    reading: Reading = field(default_factory=Reading)
+    """How the files were read. It describes the whole of them, also after `take`."""
+
+    def __repr__(self) -> str:
+        kind = "Simulated experiment" if self.simulated else "Experiment"
+        return f"<{kind}: {self.size}; game{'s' * (len(self.games) > 1)} {listing(self.games, 6)}>"
+
+    @property
+    def size(self) -> str:
+        """Sessions, subjects, periods and choices, in words."""
+        shortest, longest = int(self.n_periods.min()), int(self.n_periods.max())
+        periods = ("" if shortest == longest else f"{shortest:,} to ") + counted(longest, "period")
+        subjects = [] if self.anonymous else [counted(len(self.subjects), "subject")]
+        return ", ".join(
+            [counted(self.n_sessions, "session"), *subjects, periods, counted(self.n_choices, "choice")]
+        )
 
     @property
     def n_sessions(self) -> int:
@@ -81,6 +105,57 @@ class Experiment:
     def subject_starts(self) -> Ints:
         """Each session's first subject, followed by the number of subjects."""
         return offsets(self.n_subjects)
+
+    @property
+    def n_missing(self) -> int:
+        return len(self.action) - self.n_choices
+
+    @cached_property
+    def n_drop_outs(self) -> int:
+        """Subjects who made no choice in the last period in which others of their session did."""
+        if self.anonymous or not self.n_missing:
+            return 0
+        rounds = np.unique(self.slot_rounds()[self.action != MISSING])
+        last = np.zeros(self.n_sessions, dtype=np.int64)
+        session = np.searchsorted(self.round_starts, rounds, side="right") - 1
+        np.maximum.at(last, session, rounds - self.round_starts[session])
+        slots = ranges(self.slot_starts[:-1] + last * self.n_subjects, self.n_subjects)
+        return int(np.count_nonzero(self.action[slots] == MISSING))
+
+    @cached_property
+    def games(self) -> dict[str, Game]:
+        games: dict[str, Game] = {}
+        for side in self.sides:
+            games.setdefault(side.game, Game.of(side))
+        return games
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of all that a likelihood depends on, whatever the labels and the order of the rows."""
+        from rulelearning.data.digest import digest
+
+        return digest(self)
+
+    def slot_rounds(self) -> Ints:
+        """Each slot's round."""
+        return np.repeat(np.arange(len(self.periods)), np.repeat(self.n_subjects, self.n_periods))
+
+    def slot_positions(self) -> Ints:
+        """Each slot's position among its session's subjects."""
+        widths = np.repeat(self.n_subjects, self.n_periods)
+        return ranges(np.zeros_like(widths), widths)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The tidy table, with a row for each slot. `read` takes it back, given `games` and `feedback`."""
+        from rulelearning.data.tidy import frame
+
+        return frame(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the tidy table as CSV."""
+        from rulelearning.data.tidy import csv_text
+
+        write_whole(path, csv_text(self))
 
     def take(self, sessions: Ints) -> Experiment:
         """The sessions at these positions. One that is named twice becomes two."""

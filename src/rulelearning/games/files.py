@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,15 +10,20 @@ from typing import Any
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
+from rulelearning.games import matrices, nfg, sheets
 from rulelearning.games.game import Game
 from rulelearning.games.validation import ROLE_KEYS, known_keys, label
 
 GamesLike = PathLike | Game | Mapping[Any, Any]
 KEYS = (*ROLE_KEYS, "players", "statistic", "roles")
+EXAMPLE = '[name]\nactions = ["A", "B"]\npayoffs = [[3, 0], [5, 1.5]]'
 
 
 def read_games(source: GamesLike) -> dict[str, Game]:
-    """Games by name, from a file, one Game, or a mapping of names to Games, matrices or tables as in TOML."""
+    """Games by name, from one Game, a mapping, or a file: TOML, a labelled matrix, or Gambit's .nfg.
+
+    A mapping's values are Games, matrices, or tables as in TOML.
+    """
     if isinstance(source, Game):
         return {source.name: source}
     if isinstance(source, Mapping):
@@ -25,12 +31,28 @@ def read_games(source: GamesLike) -> dict[str, Game]:
     if not isinstance(source, str | os.PathLike):
         raise DataError(f"The games are {source!r:.60}. Give a file, a Game, or a mapping of names to Games.")
     path = Path(source)
+    content = sheets.read_bytes(path)
+    if sheets.is_workbook(content):
+        grids = sheets.workbook(content, str(path))
+        return matrices.from_sheets({title: grid.tolist() for title, grid in grids.items()}, path)
+    text = sheets.decode(content, str(path))
+    if nfg.recognises(text):
+        return {path.stem: nfg.parsed(text, path)}
+    if path.suffix.lower() != ".toml" and not re.search(r"payoffs\s*=", text):
+        return matrices.from_text(text, path)
     try:
-        return _from_mapping(tomllib.loads(path.read_text("utf-8-sig")))
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
-    except ValueError as error:
+        return _from_mapping(tomllib.loads(text))
+    except DataError as error:
         raise DataError(f"{path}: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is not valid TOML: {error}. A game is written as\n{EXAMPLE}") from error
+
+
+def is_unnamed(source: GamesLike) -> bool:
+    """Whether a lone game from this source may take the name that the choices give it."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() != ".toml"
+    return isinstance(source, Game) and source.name == "1"
 
 
 def _from_mapping(tables: Mapping[Any, Any]) -> dict[str, Game]:

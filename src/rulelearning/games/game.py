@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -50,8 +50,8 @@ class Game:
         others = table | {"players": players, "statistic": statistic}
         if extra := [key for key, value in others.items() if value is not None]:
             raise DataError(
-                f"Game {name} has roles and also {listing(extra)}. A two-population game has only roles, each "
-                f"with its own {listing(validation.ROLE_KEYS)}."
+                f"Game {name} has roles and also {listing(extra)}. A two-population game has only roles, "
+                f"each with its own {listing(validation.ROLE_KEYS)}."
             )
         self.sides = validation.two_populations(name, roles)
 
@@ -132,6 +132,15 @@ class Game:
 
     def __repr__(self) -> str:
         return "\n".join(map(_table, self.sides))
+
+
+def bimatrix(name: str, roles: Sequence[str], actions: Sequence[Sequence[str]], cells: Floats) -> Game:
+    """The game whose cells [row, column] hold both payoffs. A symmetric one has one population."""
+    first, second = cells[..., 0], cells[..., 1].T
+    if list(actions[0]) == list(actions[1]) and np.array_equal(first, second):
+        return Game(first, actions[0], name=name)
+    tables = [{"actions": actions[0], "payoffs": first}, {"actions": actions[1], "payoffs": second}]
+    return Game(roles=dict(zip(roles, tables, strict=True)), name=name)
 
 
 def _table(side: Side) -> str:

@@ -38,20 +38,24 @@ def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, A
     """The table, once it is known to have no misspelt key."""
     if not isinstance(table, Mapping):
         raise DataError(f"{place} is {table!r:.60}. Give a table with actions and payoffs.")
-    for key in table:
+    found = {label(key).lower(): value for key, value in table.items()}
+    if len(found) < len(table):
+        raise DataError(f"{place} has one key twice: {listing(table)}. Keep one.")
+    for key in found:
         if key not in keys:
             raise DataError(f'{place} has an unknown key "{key}". {suggestion(str(key), keys)}')
-    return table
+    return found
 
 
 def one_population(
     name: str, table: Mapping[str, Any], players: object, statistic: object
 ) -> tuple[Side, ...]:
+    statistic = statistic.strip().lower() if isinstance(statistic, str) else statistic
     side = _side(name, None, table, _players(f"Game {name}", players, statistic), statistic)
     if side.matrix.shape[0] != side.matrix.shape[1]:
         raise DataError(
-            f"Game {name} has {side.matrix.shape[0]} rows of {side.matrix.shape[1]} payoffs. A symmetric game "
-            "needs a square matrix; for two populations, give roles."
+            f"Game {name} has {side.matrix.shape[0]} rows of {side.matrix.shape[1]} payoffs. A symmetric "
+            "game needs a square matrix; for two populations, give roles."
         )
     return (side,)
 
@@ -79,8 +83,8 @@ def _players(place: str, players: object, statistic: object) -> int:
     if statistic is None:
         if players not in (None, 2):
             raise DataError(
-                f"{place} has players = {players!r} but no statistic. Add one of {listing(order.STATISTICS)}, "
-                "or leave players out of a matrix game."
+                f"{place} has players = {players!r} but no statistic. Add one of "
+                f"{listing(order.STATISTICS)}, or leave players out of a matrix game."
             )
         return 2
     if statistic not in order.STATISTICS:
@@ -143,8 +147,8 @@ def _cells(place: str, payoffs: object) -> list[list[Any]]:
     for i, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise DataError(
-                f"{place}: row {i + 1} has {len(row)} payoffs, but row 1 has {len(rows[0])}. Give every row one "
-                "payoff for each of the other's actions."
+                f"{place}: row {i + 1} has {len(row)} payoffs, but row 1 has {len(rows[0])}. Give every row "
+                "one payoff for each of the other's actions."
             )
     return rows
 

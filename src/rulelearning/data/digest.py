@@ -1,0 +1,57 @@
+"""A fingerprint of all that a likelihood depends on."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulelearning.core.arrays import Ints
+from rulelearning.data.experiment import MISSING, Experiment
+
+
+def digest(data: Experiment) -> str:
+    """SHA-256 of payoffs, choices, structure, matching and feedback. Labels and array types do not count."""
+    hasher = hashlib.sha256(f"{data.feedback} {bool(data.anonymous)}".encode())
+
+    def add(values: ArrayLike | None, dtype: str = "<i4") -> None:
+        array = np.asarray([] if values is None else values) + 0  # Adding 0 turns -0.0 into 0.0.
+        hasher.update(repr(array.shape).encode() + np.ascontiguousarray(array, dtype=dtype).tobytes())
+
+    # Sides are numbered as they first occur, so that the order of the games file does not count.
+    used, first = np.unique(data.side, return_index=True)
+    used = used[np.argsort(first)]
+    number = np.zeros(len(data.sides), dtype=np.int64)
+    number[used] = np.arange(len(used))
+    places = {data.sides[i]: place for place, i in enumerate(used)}
+    for side in places:
+        hasher.update(
+            f"{side.players} {side.statistic} {side.role is None} {places.get(side.other)}".encode()
+        )
+        for each in (side, side.other):
+            add(each.matrix, "<f8")
+            add(each.stated_nash, "<f8")
+            add([action == each.stated_cooperative for action in each.actions])
+
+    side_number, action = number[data.side], data.action
+    if data.anonymous:
+        order = np.lexsort((action, side_number, data.slot_rounds()))
+        side_number, action = side_number[order], action[order]
+    for array in (data.n_subjects, data.n_periods, data.opens_run, side_number, action):
+        add(array)
+    for matching in (_leaders(data), data.partner, data.partner_action):
+        add(None if matching is None or (matching == MISSING).all() else matching)
+    return hasher.hexdigest()
+
+
+def _leaders(data: Experiment) -> Ints | None:
+    """Each slot's group, named by its first member."""
+    if data.group is None:
+        return None
+    position = data.slot_positions()
+    known = np.flatnonzero(data.group != MISSING)
+    cell = (known - position[known]) + data.group[known]
+    leader = np.full(len(position), len(position))
+    np.minimum.at(leader, cell, position[known])
+    result = np.full(len(position), MISSING)
+    result[known] = leader[cell]
+    return result

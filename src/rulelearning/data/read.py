@@ -1,0 +1,157 @@
+"""`read`: from files or a DataFrame to an experiment."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Ints
+from rulelearning.core.errors import DataError, listing
+from rulelearning.core.files import PathLike
+from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.readers import choices, counts, pruning, sources
+from rulelearning.data.readers.labels import BLANKS, positions
+from rulelearning.data.readers.matching import known_feedback, matched
+from rulelearning.data.readers.panel import laid_out
+from rulelearning.data.readers.payoffs import check_payoffs
+from rulelearning.data.readers.request import Request, is_private
+from rulelearning.data.readers.rows import Rows, gathered
+from rulelearning.data.reading import Reading
+from rulelearning.games.files import GamesLike, is_unnamed, read_games
+from rulelearning.games.side import Side
+
+Source = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
+
+
+def read(
+    source: Source,
+    games: GamesLike | None = None,
+    *,
+    columns: Mapping[str, Any] | None = None,
+    feedback: str | None = None,
+    where: Mapping[str, Any] | None = None,
+) -> Experiment:
+    """Read choices from a file, several files or a DataFrame.
+
+    CSV, Excel, Stata, oTree and z-Tree files are told apart by their content. `games` is a file, a Game or
+    `{name: Game}`; without it, games.toml beside the first file is used. `columns={"session": "Date"}`
+    names the field behind a column, "a+b" joins fields and "" ignores one. `where={"Treatment": 2}` keeps
+    some rows. `feedback` says whose choices subjects were shown: "session", "group" or "partner".
+    The result's `reading` says what was left out or assumed.
+    """
+    return assemble(source, games, Request.of(columns, where), feedback, need_games=True)[0]
+
+
+def assemble(
+    source: Source, games: GamesLike | None, request: Request, feedback: str | None, *, need_games: bool
+) -> tuple[Experiment, bool]:
+    """The experiment, and whether its games are real. They may be stand-ins unless `need_games`."""
+    shown = known_feedback(feedback)
+    items = _items(source)
+    rows = pruning.without_bots(
+        gathered([table for item in items for table in sources.tables(item, request)])
+    )
+    named_partner = any(request.columns.get(name) for name in ("partner", "partner_action"))
+    if rows.exported and named_partner and shown != "group" and "group" not in request.columns:
+        # A program that does its own matching leaves the built-in groups meaningless.
+        rows.columns.pop("group", None)
+        rows.log.fields.pop("group", None)
+
+    found = _sides(rows, games, items[0], need_games=need_games)
+    sides, side = found or choices.stand_in(rows)
+    action = choices.action_numbers(rows, "action", sides, side)
+    totals = counts.totals(rows) if "count" in rows else np.ones(len(rows), dtype=np.int64)
+    kept = np.flatnonzero(pruning.unrepeated(rows, side, action))
+    kept = kept[pruning.in_use(rows.take(kept), (action[kept] != MISSING) & (totals[kept] > 0))]
+    rows, side, action = rows.take(kept), side[kept], action[kept]
+    if "count" in rows:
+        rows, origin = counts.expanded(rows, totals[kept], sides, side, action)
+        side, action = side[origin], action[origin]
+
+    data, slot = laid_out(rows, sides, side, action)
+    met = None
+    if "partner_action" in rows:
+        met = choices.action_numbers(
+            rows, "partner_action", sides, np.where(side == MISSING, _own(sides, data)[slot], side)
+        )
+    data = matched(data, rows, slot, met, shown)
+    if "payoff" in rows and found and "count" not in rows:
+        check_payoffs(data, rows, slot)
+    else:
+        rows.log.fields.pop("payoff", None)
+    return replace(data, reading=_record(data, rows, request)), found is not None
+
+
+def _own(sides: list[Side], data: Experiment) -> Ints:
+    """Each slot's side, as an index into all the games' sides."""
+    index = {side: i for i, side in enumerate(sides)}
+    return np.array([index[side] for side in data.sides])[data.side]
+
+
+def _items(source: Source) -> list[Path | pd.DataFrame]:
+    single = isinstance(source, str | bytes | os.PathLike | pd.DataFrame | Mapping) or hasattr(source, "read")
+    given: list[Any] = list(source) if isinstance(source, Iterable) and not single else [source]
+    if not given or not all(isinstance(item, str | os.PathLike | pd.DataFrame) for item in given):
+        raise DataError(
+            f"The choices are {source!r:.60}. Give a file's path, a list of paths, or a DataFrame."
+        )
+    return [item if isinstance(item, pd.DataFrame) else Path(item) for item in given]
+
+
+def _sides(
+    rows: Rows, games: GamesLike | None, first: Path | pd.DataFrame, *, need_games: bool
+) -> tuple[list[Side], Ints] | None:
+    """The games' sides and each row's; None where there are no games and none are needed."""
+    if games is None and choices.holds_matrices(rows):
+        return choices.embedded_sides(rows)
+    beside = first.with_name("games.toml") if isinstance(first, Path) else None
+    if games is not None:
+        known = read_games(games)
+        names = rows["game"].take(~rows["game"].among(BLANKS)).ordered()[0].labels if "game" in rows else []
+        if len(known) == len(names) == 1 and is_unnamed(games):
+            known = {names[0]: game.named(names[0]) for game in known.values()}
+        return choices.named_sides(rows, known)
+    if beside is not None and beside.is_file():
+        known = read_games(beside)
+        actions = list(
+            dict.fromkeys(x for game in known.values() for side in game.sides for x in side.actions)
+        )
+        labels = rows["action"].used().labels
+        if need_games or (positions([*labels, *(x.replace("+", "") for x in labels)], actions) >= 0).any():
+            return choices.named_sides(rows, known)
+        rows.log.notes.append(
+            f"The games.toml beside the file is not used: its actions are {listing(actions)}."
+        )
+    if need_games:
+        raise DataError(
+            f"There are no games for {rows.sources}. Give them with --games FILE (in Python, games=), or put "
+            "games.toml beside the choices."
+        )
+    return None
+
+
+def _record(data: Experiment, rows: Rows, request: Request) -> Reading:
+    def hidden(name: str) -> bool:
+        return is_private(rows.log.fields.get(name, name))
+
+    tally = rows.log.counts
+    return Reading(
+        format=listing(dict.fromkeys(table.format + " of counts" * data.anonymous for table in rows.tables)),
+        files=tuple(table.name for table in rows.tables if table.name != "DataFrame"),
+        columns=tuple(rows.log.fields.items()),
+        where=tuple((k, "(not shown)" if hidden(k) else ",".join(v)) for k, v in request.where.items()),
+        rows=tally["rows"],
+        filtered=tally["filtered"],
+        duplicates=tally["duplicates"],
+        unused_slots=tally["unused_slots"],
+        unplayed_periods=tally["unplayed_periods"],
+        bots=tally["bots"],
+        drop_outs=data.n_drop_outs,
+        missing=data.n_missing,
+        notes=tuple(dict.fromkeys(rows.log.notes)),
+        warnings=tuple(dict.fromkeys(rows.log.warnings)),
+    )

@@ -1,0 +1,1 @@
+"""From files to an experiment: tables, then rows, then the panel of slots."""

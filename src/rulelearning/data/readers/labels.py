@@ -1,0 +1,154 @@
+"""Columns of labels: how they are cleaned, compared and ordered."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from natsort import natsort_keygen
+
+from rulelearning.core.arrays import Bools, Ints, Labels
+from rulelearning.data.experiment import MISSING
+from rulelearning.games.validation import label, number
+
+UNKNOWN = -2
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})
+"""What programs write for a missing value. An action or a game of that name comes first."""
+
+_WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
+_ESCAPED = re.compile(r"'[=+\-@']")
+_natural = natsort_keygen()
+
+
+def folded(text: str) -> str:
+    """What two spellings of one label share: case, spaces, leading zeros and a trailing .0 do not count."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return str(int(whole[1])) if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def value(text: str) -> float:
+    """The number in a label, with a decimal point or comma; NaN if there is none."""
+    result = number(text.replace(",", "."))
+    return result if math.isfinite(result) else math.nan
+
+
+def positions(labels: Sequence[str], known: Sequence[str]) -> Ints:
+    """Each label's place among the known ones; else MISSING for a blank, and UNKNOWN for anything else."""
+
+    def loose(text: str) -> str | float:
+        # "1,000" may be one or a thousand, so it matches only as text.
+        return folded(text) if math.isnan(x := value(text)) or re.search(r"[1-9]\d*,\d{3}$", text) else x
+
+    exact = {name: i for i, name in enumerate(known)}
+    near: dict[str | float, int] = {}
+    for i, name in enumerate(known):
+        near[loose(name)] = UNKNOWN if loose(name) in near else i
+    found = [
+        exact[text]
+        if text in exact
+        else near.get(loose(text), MISSING if folded(text) in BLANKS else UNKNOWN)
+        for text in labels
+    ]
+    return np.array(found, dtype=np.int64)
+
+
+def dense(*codes: Ints) -> Ints:
+    """Numbers from 0 for the distinct tuples, in the tuples' order."""
+    result = np.zeros(len(codes[0]), dtype=np.int64)
+    for code in codes:
+        low = int(code.min(initial=0))
+        result = pd.factorize(result * (int(code.max(initial=0)) - low + 1) + code - low, sort=True)[0]
+    return result
+
+
+def firsts(numbers: Ints) -> Ints:
+    """The first position of each of the numbers from 0."""
+    first = np.empty(int(numbers.max(initial=-1)) + 1, dtype=np.int64)
+    first[numbers[::-1]] = np.arange(len(numbers))[::-1]
+    return first
+
+
+@dataclass(frozen=True)
+class Column:
+    """A label for each row, stored as an index, so that text is handled once for each distinct label."""
+
+    codes: Ints
+    labels: list[str]
+
+    @classmethod
+    def of(cls, cells: pd.Series[Any], *, escaped: bool = False) -> Column:
+        """`escaped` takes off the apostrophe that keeps a spreadsheet from running a label as a formula."""
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError:  # Cells that hold matrices cannot be hashed.
+            codes, distinct = pd.factorize(
+                cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore")
+            )
+        labels = [label(cell) for cell in np.asarray(distinct)]
+        if escaped:
+            labels = [text[1:] if _ESCAPED.match(text) else text for text in labels]
+        return cls(np.where(codes < 0, len(labels), codes), [*labels, ""])
+
+    @classmethod
+    def constant(cls, text: str, size: int) -> Column:
+        return cls(np.zeros(size, dtype=np.int64), [text])
+
+    @classmethod
+    def stacked(cls, columns: Sequence[Column]) -> Column:
+        starts = np.cumsum([0, *(len(column.labels) for column in columns)])
+        codes = np.concatenate([column.codes + start for column, start in zip(columns, starts, strict=False)])
+        return cls(codes, [text for column in columns for text in column.labels])
+
+    @classmethod
+    def joined(cls, columns: Sequence[Column]) -> Column:
+        """Several fields as one, with + between them. It is blank where any of them is."""
+        if len(columns) == 1:
+            return columns[0]
+        codes = dense(*(column.codes for column in columns))
+        parts = [[_plain(column[row]) for column in columns] for row in firsts(codes)]
+        return cls(
+            codes, ["" if any(folded(x) in BLANKS for x in part) else "+".join(part) for part in parts]
+        )
+
+    def __getitem__(self, row: int | np.integer[Any]) -> str:
+        return self.labels[self.codes[row]]
+
+    def take(self, rows: Ints | Bools) -> Column:
+        return Column(self.codes[rows], self.labels)
+
+    def texts(self, rows: Ints) -> Labels:
+        return np.array(self.labels, dtype=object)[self.codes[rows]]
+
+    def among(self, keys: frozenset[str] | set[str]) -> Bools:
+        """The rows whose folded label is one of these."""
+        return np.array([folded(text) in keys for text in self.labels], dtype=bool)[self.codes]
+
+    def used(self) -> Column:
+        """Without the labels that no row has."""
+        kept = np.bincount(self.codes, minlength=len(self.labels)) > 0
+        return Column((np.cumsum(kept) - 1)[self.codes], [self.labels[i] for i in np.flatnonzero(kept)])
+
+    def ordered(self) -> tuple[Column, list[list[str]]]:
+        """One code for each label however it is spelt, in natural order; and the spellings so merged."""
+        column = self.used()
+        keys = [folded(text) for text in column.labels]
+        spellings: dict[str, set[str]] = {}
+        for key, text in zip(keys, column.labels, strict=True):
+            spellings.setdefault(key, set()).add(_plain(text))
+        order = sorted(
+            spellings, key=lambda k: (1, _natural(k), k) if math.isnan(x := value(k)) else (0, x, k)
+        )
+        rank = {key: i for i, key in enumerate(order)}
+        codes = np.array([rank[key] for key in keys], dtype=np.int64)[column.codes]
+        merged = [sorted(spellings[key]) for key in order if len(spellings[key]) > 1]
+        return Column(codes, [min(spellings[key]) for key in order]), merged
+
+
+def _plain(text: str) -> str:
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text

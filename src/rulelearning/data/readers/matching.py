@@ -1,0 +1,175 @@
+"""Who met whom, and whose choices they were shown."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Ints
+from rulelearning.core.errors import DataError, suggestion
+from rulelearning.data.experiment import MISSING, Experiment, Feedback
+from rulelearning.data.readers.labels import BLANKS, UNKNOWN, dense, firsts, folded
+from rulelearning.data.readers.panel import scattered
+from rulelearning.data.readers.request import column_option
+from rulelearning.data.readers.rows import Rows
+from rulelearning.data.reading import counted
+
+
+def known_feedback(feedback: object) -> Feedback | None:
+    options: tuple[Feedback, ...] = get_args(Feedback)
+    if feedback is not None and feedback not in options:
+        raise DataError(f'The feedback is "{feedback}". {suggestion(str(feedback), options)}')
+    return None if feedback is None else options[options.index(feedback)]
+
+
+def matched(
+    data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback: Feedback | None
+) -> Experiment:
+    """The experiment with its groups and partners. `met` is each row's partner's action."""
+    n_slots = len(data.action)
+    group = _groups(data, rows, slot) if "group" in rows else None
+    partner = scattered(_partners(data, rows, slot), slot, n_slots) if "partner" in rows else None
+    if feedback == "group" and group is None:
+        raise DataError(
+            f'The feedback is "group", but {rows.sources} has no groups. Name their field with '
+            f'{column_option("group")}. If each session is one group, the feedback is "session".'
+        )
+    if feedback == "partner" and partner is None and met is None:
+        if group is None:
+            raise DataError(
+                f'The feedback is "partner", but {rows.sources} does not say who met whom. Name a field with '
+                f"{column_option('partner')}, or name the partner_action or the group."
+            )
+        partner = _pairs(data, rows, slot, group)
+    partner_action = None if met is None else scattered(met, slot, n_slots)
+    data = replace(data, group=group, partner=partner, partner_action=partner_action)
+    if partner is not None:
+        _check_partners(data, rows, slot, partner)
+    _note_sizes(data, rows)
+    paired = (partner is not None or met is not None) and bool((data.n_subjects != 2).any())
+    grouped = group is not None and bool(group.max() > 0)
+    return replace(data, feedback=feedback or (None if paired or grouped else "session"))
+
+
+def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:
+    """Numbered in each round by their first members, so that their labels do not matter."""
+    labels, _ = rows["group"].ordered()
+    group = scattered(np.where(labels.among(BLANKS), MISSING, labels.codes), slot, len(data.action))
+    known = np.flatnonzero(group != MISSING)
+    round_ = dense(data.slot_rounds()[known])
+    number = pd.factorize(round_ * len(labels.labels) + group[known])[0]
+    group[known] = number - number[firsts(round_)][round_]
+    return group
+
+
+def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
+    """Each row's partner, as a position among its session's subjects."""
+    session = np.searchsorted(data.slot_starts, slot, side="right") - 1
+    position = (slot - data.slot_starts[session]) % data.n_subjects[session]
+    subjects = {folded(text): code for code, text in enumerate(rows["subject"].labels)}
+    column = rows["partner"]
+    keys = map(folded, column.labels)
+    code = np.array([subjects.get(key, MISSING if key in BLANKS else UNKNOWN) for key in keys])[column.codes]
+    size = len(subjects) - UNKNOWN
+    roster = firsts(data.subject_starts[session] + position)
+    found = pd.Index(session[roster] * size + rows["subject"].codes[roster]).get_indexer(
+        pd.Index(session * size + code)
+    )
+    partner = np.where(found >= 0, found - data.subject_starts[session], MISSING)
+    if (own := partner == position).any():
+        row = rows.first(own)
+        raise rows.error(
+            row, f"subject {column[row]} is its own partner. Correct the row, or leave the partner blank."
+        )
+    if (strangers := (found < 0) & (code != MISSING)).any():
+        row = rows.first(strangers)
+        left_out = any(rows.log.counts[name] for name in ("filtered", "bots", "unused_slots"))
+        if "partner_action" not in rows and (not left_out or (found < 0).all()):
+            raise rows.error(
+                row,
+                f'partner "{column[row]:.40}" is not a subject of session {rows["session"][row]}. Correct the '
+                f"row, leave the partner blank, or name the right field with {column_option('partner')}.",
+            )
+        rows.log.warnings.append(
+            f"In {counted(int(strangers.sum()), 'row')} the partner is not a subject of the session, first at "
+            f"{rows.place(row, folder=False)}. Only a partner_action says what such partners chose."
+        )
+    return partner
+
+
+def _pairs(data: Experiment, rows: Rows, slot: Ints, group: Ints) -> Ints:
+    """Partners from groups of two."""
+    known = np.flatnonzero(group != MISSING)
+    pair = dense(data.slot_rounds()[known], group[known])
+    size = scattered(np.bincount(pair)[pair], known, len(group))
+    if (size > 2).any():
+        row = rows.first(size[slot] > 2)
+        raise rows.error(
+            row,
+            f'the feedback is "partner", but group {rows["group"][row]} has {size[slot[row]]} members. Give the '
+            f'feedback as "group", or name the partner\'s field with {column_option("partner")}.',
+        )
+    position = data.slot_positions()[known]
+    other = np.bincount(pair, weights=position).astype(np.int64)[pair] - position
+    return scattered(np.where(size[known] == 2, other, MISSING), known, len(group))
+
+
+def _check_partners(data: Experiment, rows: Rows, slot: Ints, partner: Ints) -> None:
+    position = data.slot_positions()[slot]
+    named = partner[slot] != MISSING
+    theirs = np.where(named, slot - position + partner[slot], slot)
+    both = named & (data.action[theirs] != MISSING)
+
+    def kind(role: str | None, actions: tuple[str, ...]) -> int:
+        return kinds.setdefault((role, actions), len(kinds))
+
+    kinds: dict[tuple[str | None, tuple[str, ...]], int] = {}
+    plays = np.array([kind(side.role, side.actions) for side in data.sides])
+    faces = np.array([kind(side.other.role, side.other_actions) for side in data.sides])
+    if (unfit := both & (faces[data.side[slot]] != plays[data.side[theirs]])).any():
+        row = rows.first(unfit)
+        raise rows.error(
+            row,
+            f"subject {rows['subject'][row]} plays {data.sides[data.side[slot[row]]].title}, but its partner "
+            f"plays {data.sides[data.side[theirs[row]]].title}. Correct the game, the role or the partner.",
+        )
+    if data.partner_action is not None:
+        stated = data.partner_action[slot]
+        if (wrong := both & (stated != MISSING) & (stated != data.action[theirs])).any():
+            row = rows.first(wrong)
+            chosen = data.sides[data.side[theirs[row]]].actions[data.action[theirs[row]]]
+            raise rows.error(
+                row,
+                f'the partner\'s action is "{rows["partner_action"][row]}", but the partner chose "{chosen}". '
+                f"Correct the row, or do without one of the two, as with {column_option('partner', '')}.",
+            )
+    if (one_way := named & (partner[theirs] != MISSING) & (partner[theirs] != position)).any():
+        rows.log.warnings.append(
+            f"In {counted(int(one_way.sum()), 'row')} the partner names somebody else, first at "
+            f"{rows.place(rows.first(one_way), folder=False)}. Each is taken to have met the one it names."
+        )
+
+
+def _note_sizes(data: Experiment, rows: Rows) -> None:
+    """Note subjects who met nobody, and groups of another size than the game's."""
+    chose = data.action != MISSING
+    group = np.zeros(len(chose), dtype=np.int64) if data.group is None else data.group
+    known = [each != MISSING for each in (data.group, data.partner, data.partner_action) if each is not None]
+    players = np.array([side.players for side in data.sides])[data.side]
+    if not known and players.max() == 2:
+        return
+    pool = dense(data.slot_rounds(), group)
+    size = np.where(group == MISSING, 0, np.bincount(pool)[pool])
+    if data.group is not None:
+        known[0] = size > 1
+    if known and (alone := int(np.count_nonzero(chose & ~np.any(known, axis=0)))):
+        rows.log.warnings.append(
+            f"For {counted(alone, 'choice')} the file does not say whom the subject met."
+        )
+    if (odd := chose & (players > 2) & (size != players)).any():
+        first = int(odd.argmax())
+        rows.log.warnings.append(
+            f"{counted(int(odd.sum()), 'choice')} came from groups of another size than the game's, such as "
+            f"{size[first]} for {players[first]} players. There the others are taken as independent draws."
+        )

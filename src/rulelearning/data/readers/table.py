@@ -1,0 +1,120 @@
+"""A table with named fields, whatever file it came from, and how names are matched to its fields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rulelearning.core.arrays import Ints
+from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.data.readers.labels import BLANKS, Column
+from rulelearning.data.readers.request import SYNONYMS, Request, column_option, is_private, squeezed
+
+LEVELS = ("player", "group", "subsession", "session.config", "session", "participant")
+"""oTree's prefixes, which may be left off a field's name."""
+
+
+@dataclass
+class Table:
+    source: str
+    """How messages name the file."""
+    name: str
+    """The file's name without its folder, or the sheet's."""
+    format: str
+    cells: pd.DataFrame
+    lines: Ints
+    request: Request
+    unit: str = "line"
+    keys: dict[str, str] | None = None
+    """For a laboratory program's export, the fields that its layout fixes."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def header(self) -> list[str]:
+        return [str(name) for name in self.cells.columns]
+
+    def find(self, name: str) -> str | None:
+        """The field that a name means: as spelt, but for case and punctuation, or after an oTree prefix."""
+        header = self.header
+        found = [text for text in header if text == name]
+        for prefix in ("", *(LEVELS if self.keys else ())):
+            key = squeezed(prefix + name)
+            found = found or [text for text in header if key and squeezed(text) == key]
+        if len(found) > 1:
+            raise DataError(
+                f'{self.source} has {len(found)} columns that may be "{name}": {listing(found)}. Rename all '
+                "but one, or name one as it is spelt."
+            )
+        return found[0] if found else None
+
+    def parts(self, spec: str) -> list[str]:
+        """The fields of "a" or "a+b". "file" is the file's own name, unless a column has that name."""
+        found = []
+        for name in [spec] if spec in self.header else map(str.strip, spec.split("+")):
+            if (match := self.find(name)) is None and name not in ("file", "sheet"):
+                raise DataError(
+                    f'{self.source} has no column "{name}". {suggestion(name, self.candidates())}'
+                )
+            found.append(match or name)
+        return found
+
+    def column(self, parts: list[str]) -> Column:
+        return Column.joined(
+            [
+                Column.of(self.cells[part], escaped=self.format == "CSV")
+                if part in self.header
+                else Column.constant(self.name, len(self.cells))
+                for part in parts
+            ]
+        )
+
+    def fields(self) -> dict[str, list[str]]:
+        """The fields behind each name that this table supplies."""
+        asked = self.request.columns
+        fields = {name: self.parts(spec) for name, spec in asked.items() if spec}
+        taken = {parts[0] for parts in fields.values() if len(parts) == 1}
+        for name in SYNONYMS:
+            if name not in asked and (found := self._usual(name, taken)):
+                fields[name] = [found]
+        if "count" in fields and "subject" in fields:
+            del fields["subject" if "count" in asked and "subject" not in asked else "count"]
+        for name in ("action", "period", "count" if "count" in fields else "subject"):
+            if name not in fields:
+                others = [text for text in self.candidates() if [text] not in fields.values()]
+                raise DataError(
+                    f'{self.source} has no column "{name}". Name its field with {column_option(name)}. '
+                    f"Candidates: {listing(others, 60) or 'none'}."
+                )
+        for name, parts in fields.items():
+            if name not in ("subject", "partner") and any(map(is_private, parts)):
+                raise DataError(
+                    f"{self.source}: {'+'.join(parts)} may identify people, so it cannot be the {name}. "
+                    "Name another field."
+                )
+        return {name: fields[name] for name in SYNONYMS if name in fields}
+
+    def candidates(self) -> list[str]:
+        """The fields to offer in a message. An export has many that are empty or the program's own."""
+        names = [text for text in dict.fromkeys(self.header) if text]
+        if self.keys is None:
+            return names
+        own = ("participant.", "session.", "time")
+        offered = [
+            text for text in names if not text.lower().startswith(own) and self.header.count(text) == 1
+        ]
+        return [text for text in offered if not self.column([text]).among(BLANKS).all()]
+
+    def _usual(self, name: str, taken: set[str]) -> str | None:
+        """The field that supplies a name which the user has not assigned."""
+        if self.keys is not None and (name in self.keys or name not in ("action", "game", "role")):
+            return self.keys[name] if self.keys.get(name) in set(self.header) - taken else None
+        if (exact := self.find(name)) is not None:
+            return None if exact in taken else exact
+        found = [match for other in SYNONYMS[name] if (match := self.find(other)) and match not in taken]
+        if len(found) > 1:
+            raise DataError(
+                f"{self.source} has more than one column that may be the {name}: {listing(found)}. "
+                f"Choose with {column_option(name, found[0])}."
+            )
+        return found[0] if found else None

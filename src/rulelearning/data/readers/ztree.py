@@ -1,0 +1,127 @@
+"""z-Tree's session files, versions 3 to 5.
+
+Each line is a session, a treatment's number, a table's name, then cells. Tables are interleaved, and each
+repeats its header, with columns that may change, in every period.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.errors import DataError, listing
+from rulelearning.data.readers.request import SYNONYMS, Request, column_option, squeezed
+from rulelearning.data.readers.table import Table
+
+Block = tuple[list[str], list[int], list[list[str]]]
+"""A header, and the line numbers and cells of the rows below it."""
+
+_NUMBER = re.compile(r"-?[0-9]{1,6}")
+_VARIABLE = re.compile(r"[^\W\d][\w\[\], .]*")
+_KEYS = {
+    "session": "session",
+    "run": "treatment",
+    "period": "Period",
+    "subject": "Subject",
+    "group": "Group",
+    "payoff": "Profit",
+}
+
+
+def recognises(lines: Iterable[list[str]]) -> bool:
+    """Whether one of the lines is the header of a globals or subjects table."""
+    for line in lines:
+        cells = [_bare(cell) for cell in line[:4]]
+        if cells[2:] in (["globals", "Period"], ["subjects", "Period"]) and _NUMBER.fullmatch(cells[1]):
+            return True
+    return False
+
+
+def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, request: Request) -> Table:
+    """The subjects table, or the one asked for, of the treatments that hold the choices."""
+    tables = _blocks(lines, source)
+    if not tables:
+        raise DataError(
+            f"{source} is a z-Tree file with no rows. Give the file of a session that was played."
+        )
+    chosen = request.choose("table", list(tables), ["subjects"] if "subjects" in tables else [], source)
+    if len(chosen) > 1:
+        raise DataError(f"{source}: the tables {listing(chosen)} cannot be read together. Choose one.")
+    treatments, request = tables[chosen[0]], request.without("table")
+    variables = {key: [x for block in blocks for x in block[0][3:]] for key, blocks in treatments.items()}
+
+    named = request.columns.get("action")
+    actions = {squeezed(x) for x in ([named.split("+")[0]] if named else ["action", *SYNONYMS["action"]])}
+    likely = [key for key, names in variables.items() if actions & set(map(squeezed, names))]
+    # A variable that the experimenter called Treatment is not z-Tree's own number.
+    key = request.key("treatment")
+    own = request.without("treatment") if any(key in names for names in variables.values()) else request
+    if not likely:
+        offers = [f"treatment {key}: {listing(_offered(names), 40)}" for key, names in variables.items()]
+        raise DataError(
+            f'{source}: table {chosen[0]} has no variable "{named or "action"}". Name the action\'s with '
+            f"{column_option('action')}. Candidates in {'; in '.join(offers)}."
+        )
+    kept = own.choose("treatment", list(treatments), likely, source)
+    blocks = [block for key in kept for block in treatments[key]]
+    cells = pd.concat([_frame(block) for block in blocks], ignore_index=True)
+    return Table(
+        source,
+        name,
+        "z-Tree",
+        cells,
+        np.array([line for block in blocks for line in block[1]], dtype=np.int64),
+        request.without("treatment") if own is request else request,
+        keys=_KEYS,
+        notes=[
+            f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."
+        ],
+    )
+
+
+def _blocks(lines: Iterable[tuple[int, list[str]]], source: str) -> dict[str, dict[str, list[Block]]]:
+    """The blocks that have rows, by table and treatment."""
+    tables: dict[str, dict[str, list[Block]]] = {}
+    latest: dict[tuple[str, ...], Block] = {}
+    for number, line in lines:
+        cells = [_bare(cell) for cell in line]
+        while cells and not cells[-1]:
+            cells.pop()
+        if len(cells) < 4 or not _NUMBER.fullmatch(cells[1]) or cells[1].startswith("-"):
+            continue  # Version 5's markers and its treatment -1, which lists the clients.
+        key = tuple(cells[:3])
+        if cells[3] == "Period" or (
+            cells[2] != "subjects" and all(map(_VARIABLE.fullmatch, line[3 : len(cells)]))
+        ):
+            latest[key] = (["session", "treatment", "table", *cells[3:]], [], [])
+            continue
+        if key not in latest or len(line) < len(latest[key][0]) or len(cells) > len(latest[key][0]):
+            if cells[2] != "subjects":
+                continue  # Chat and questionnaire tables hold free text, with tabs and line breaks.
+            raise DataError(
+                f"{source}, line {number}: this row of the subjects table does not fit the header above it. "
+                "The file is cut short or was edited; use z-Tree's own copy."
+            )
+        header, numbers, rows = latest[key]
+        if not rows:
+            tables.setdefault(cells[2], {}).setdefault(cells[1], []).append(latest[key])
+        numbers.append(number)
+        rows.append(cells + [""] * (len(header) - len(cells)))
+    return tables
+
+
+def _frame(block: Block) -> pd.DataFrame:
+    header, _, rows = block
+    frame = pd.DataFrame(rows, columns=header, dtype=object)
+    return frame.loc[:, ~frame.columns.duplicated()]
+
+
+def _bare(cell: str) -> str:
+    return cell.strip().strip('"')
+
+
+def _offered(names: list[str]) -> list[str]:
+    """Without z-Tree's own variables and its timers."""
+    own = {*_KEYS.values(), "TotalProfit", "Participate", "LeaveStage", "ClientNumber", "LastClientNumber"}
+    return [name for name in dict.fromkeys(names) if name not in own and not name.startswith("Time")]

@@ -1,0 +1,37 @@
+"""The record of how an experiment was read."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was found, left out and assumed. It holds no folder, address, worker id or participant label."""
+
+    format: str = ""
+    files: tuple[str, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+    """Each name, such as "period", with the field that supplied it."""
+    where: tuple[tuple[str, str], ...] = ()
+    rows: int = 0
+    """Rows in the files, before any was left out."""
+    filtered: int = 0
+    """Rows that `where` left out."""
+    duplicates: int = 0
+    """Rows that overlapping downloads repeat."""
+    unused_slots: int = 0
+    """Places for participants who never made a choice; they are left out."""
+    unplayed_periods: int = 0
+    """Periods of a played session in which nobody made a choice; they are left out."""
+    bots: int = 0
+    drop_outs: int = 0
+    """Subjects whose choices stop before their session's do."""
+    missing: int = 0
+    notes: tuple[str, ...] = ()
+    """Sentences on how the files were understood, for `check`."""
+    warnings: tuple[str, ...] = ()
+    """Sentences on what may be wrong, which a fit repeats."""
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun: "1 bot", "2,560 choices"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,152 @@
+"""Payoff matrices as people type them into a spreadsheet: actions across the top and down the side."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError, listing
+from rulelearning.games import sheets
+from rulelearning.games.game import Game, bimatrix
+from rulelearning.games.validation import label, number
+
+_PAIR = re.compile(r"\(\s*([^,;\s]+)\s*[,;]\s*([^,;\s]+?)\s*\)|([^,;\s]+)\s*(?:, |;)\s*([^,;\s]+)")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_LAYOUT = "Put the other's actions across the top and one's own down the side."
+
+
+@dataclass
+class _Block:
+    source: str
+    unit: str
+    sheet: str
+    title: str
+    line: int
+    header: list[str]
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+
+    def error(self, line: int, problem: str) -> DataError:
+        return DataError(f"{self.source}, {self.unit} {line}: {problem}")
+
+
+def from_text(text: str, path: Path) -> dict[str, Game]:
+    """Commas separate only where nothing else does, since they may also be decimal commas."""
+    bare = re.sub(r'"[^"]*"', "", text).split("\n")
+    separator = next((s for s in "\t;|" if sum(line.count(s) >= 2 for line in bare) >= 2), ",")
+    return _games(_blocks(sheets.records(text, separator, str(path)), str(path), "line", ""), path)
+
+
+def from_sheets(grids: Mapping[str, Sequence[Sequence[Any]]], path: Path) -> dict[str, Game]:
+    blocks = [
+        block
+        for title, grid in grids.items()
+        for block in _blocks(enumerate(grid, 1), f"{path}, sheet {title}", "row", title)
+    ]
+    return _games(blocks, path)
+
+
+def _blocks(records: Iterable[tuple[int, Sequence[Any]]], source: str, unit: str, sheet: str) -> list[_Block]:
+    """Each header with the rows of payoffs below it. Lines without payoffs are titles or remarks."""
+    rows = [(line, [label(cell) for cell in cells]) for line, cells in records]
+    rows = [(line, cells) for line, cells in rows if any(cells)]
+    used = sorted({i for _, cells in rows for i, cell in enumerate(cells) if cell})
+    rows = [(line, [cells[i] for i in used if any(cells[i:])]) for line, cells in rows]
+
+    def has_payoffs(cells: list[str]) -> bool:
+        return bool(cells[0]) and any(re.fullmatch(r"[-−+(\s$€£]*\.?[0-9][^a-df-z]*", x) for x in cells[1:])
+
+    blocks: list[_Block] = []
+    title, is_open = "", False
+    for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [""])], strict=False):
+        heads = has_payoffs(below) and len(cells) + 1 >= len(below) >= 3 and sum(map(bool, cells)) >= 2
+        full = is_open and len(blocks[-1].rows) >= len(blocks[-1].header) - 1
+        if is_open and has_payoffs(cells) and not (heads and full and cells[1:] == blocks[-1].header[1:]):
+            blocks[-1].rows.append((line, cells))
+        elif heads:
+            header = ["", *cells] if len(cells) < len(below) and cells[0] else cells
+            blocks.append(_Block(source, unit, sheet, title, line, header))
+            title, is_open = "", True
+        elif has_payoffs(cells) and len(cells) > 2:
+            raise DataError(f"{source}, {unit} {line}: these payoffs have no header above them. {_LAYOUT}")
+        else:
+            title, is_open = next(filter(None, cells)), False
+    return blocks
+
+
+def _games(blocks: list[_Block], path: Path) -> dict[str, Game]:
+    """A lone game has the file's name; several have their sheets', their titles, or their corner cells."""
+    if not blocks:
+        raise DataError(f"{path} has no matrix of payoffs. {_LAYOUT}")
+    games = {}
+    for block in blocks:
+        alone = sum(other.sheet == block.sheet for other in blocks) == 1
+        name = path.stem if len(blocks) == 1 else block.sheet if alone else block.title or block.header[0]
+        if not name or name in games:
+            raise block.error(block.line, "this game has no name of its own. Write one on the line above it.")
+        games[name] = _game(block, name)
+    return games
+
+
+def _game(block: _Block, name: str) -> Game:
+    own, other = [cells[0] for _, cells in block.rows], block.header[1:]
+    for line, cells in block.rows:
+        if len(cells) != len(block.header):
+            raise block.error(
+                line,
+                f"{len(cells) - 1} payoffs under {len(other)} actions ({listing(other)}). Give one for each.",
+            )
+    payoffs = _payoffs(block)
+
+    def key(action: str) -> str | float:
+        return action.casefold() if math.isnan(number(action)) else number(action)
+
+    rows, columns = [key(action) for action in own], [key(action) for action in other]
+    if len(rows) == len(columns) and set(rows) == set(columns):
+        if own != other:
+            payoffs, other = payoffs[:, [columns.index(action) for action in rows]], own
+    elif payoffs.ndim == 2:
+        raise block.error(
+            block.line,
+            f"the actions across the top ({listing(other)}) are not those down the side ({listing(own)}). "
+            f'{_LAYOUT} For two populations, write both payoffs in each cell, as "(3, 5)".',
+        )
+    try:
+        if payoffs.ndim == 2:
+            return Game(payoffs, own, name=name)
+        return bimatrix(name, ["row", "column"], [own, other], payoffs)
+    except DataError as error:
+        raise block.error(block.line, str(error)) from error
+
+
+def _payoffs(block: _Block) -> Floats:
+    """[row, column], or [row, column, player] where the cells hold pairs."""
+    cells = [(line, cell) for line, row in block.rows for cell in row[1:]]
+    paired = bool(_PAIR.fullmatch(cells[0][1]))
+    commas = [(line, cell) for line, cell in cells if "," in cell and not paired]
+    if len(commas) == len(cells):
+        raise block.error(
+            cells[0][0],
+            f'"{cells[0][1]}" may be one payoff or two. Write "(3, 5)" for two, or 3.5 with a point for one.',
+        )
+    clear = any(not _THOUSANDS.fullmatch(cell) for _, cell in commas)
+    values = []
+    for line, cell in cells:
+        if commas and _THOUSANDS.fullmatch(cell) and ("." in cell or not clear):
+            raise block.error(
+                line, f'"{cell}" may be in thousands or a decimal. Write 1500 or 1.5, with no comma.'
+            )
+        match = _PAIR.fullmatch(cell)
+        parts = (
+            [cell.replace(",", ".")] if not paired else [x for x in match.groups() if x] if match else [""]
+        )
+        values.append([number(part) for part in parts])
+        if not all(map(math.isfinite, values[-1])):
+            wanted = 'a pair of numbers, as "(3, 5)"' if paired else "a number"
+            raise block.error(line, f'the payoff "{cell:.40}" is not {wanted}. Correct it.')
+    table = np.array(values).reshape(len(block.rows), len(block.header) - 1, -1)
+    return table if paired else table[..., 0]
