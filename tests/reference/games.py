@@ -143,11 +143,12 @@ class Role(Side):
 
     @cached_property
     def cooperative_cells(self):
-        if "cooperative" in self.table:
-            own, other = (np.isin(side.actions, side.table["cooperative"]) for side in (self, self.other))
-            return shares(np.outer(own, other))
-        total = np.array(self.table["payoffs"], float) + np.array(self.other.table["payoffs"], float).T
-        return shares(total >= total.max() - TIE * np.ptp(total))
+        own, other = (
+            [action == side.table.get("cooperative", action) for action in side.actions]
+            for side in (self, self.other)
+        )
+        total = np.where(np.outer(own, other), self.U + self.other.U.T, -np.inf)
+        return shares(total >= total.max() - self.tie - self.other.tie)
 
     @cached_property
     def cooperative(self):
@@ -159,7 +160,7 @@ class Role(Side):
 
 
 class OrderStatistic(Symmetric):
-    """Columns are the minimum, median or maximum of the group, oneself included."""
+    """Columns are the group's minimum, median or maximum, oneself included. Actions are listed rising."""
 
     def __init__(self, table, rescale):
         self.players = table["players"]
