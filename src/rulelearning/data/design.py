@@ -1,0 +1,191 @@
+"""The plan of an experiment: everything about it but the choices."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import tomllib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Ints
+from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.files import PathLike
+from rulelearning.data import builtin, plan, seating
+from rulelearning.data.experiment import MISSING, Experiment, Feedback
+from rulelearning.data.plan import Matching
+from rulelearning.games.files import GamesLike, read_games
+
+
+class Design:
+    """Sessions, the games they play, and who meets and sees whom.
+
+    >>> Design([["16", "13"], ["19", "12"]], periods=12, subjects=25)
+    <Design: 2 sessions of 25 subjects and 24 periods; games 16, 13, 19, 12; session feedback>
+
+    `sessions` lists each session's games, one for each run, and `repeat` plays that list several times.
+    `games` is a file, a Game or a mapping of names to games; without it, the names are those of the papers.
+    `periods` is the length of a run and `subjects` the size of a session: one number, or one per session.
+    A session's `periods` may itself be one number per run.
+
+    `feedback` is whose choices subjects are shown, and `matching` whom they are paid against:
+
+    - "session": everyone else. This is the default with session feedback.
+    - "fixed-groups", or "random-groups" drawn each period, of `group_size`. Fixed groups are the default
+      with group feedback, a `group_size` or an order-statistic game, whose groups have its number of players.
+    - "fixed-pairs", or "random-pairs" drawn each period, which is the default with partner feedback. With a
+      `group_size`, pairs form within fixed groups of that size.
+
+    In a two-population game, the subjects of each group or session take the two roles in turn, and keep them.
+    """
+
+    _plan: Experiment
+    """The sessions that the design cycles through, in a fixed seating."""
+    _pools: seating.Pools
+    """The plan's slots that are shuffled for each layout."""
+    _n_sessions: int
+    _matching: Matching | None
+    """None where it is that of real data."""
+
+    def __init__(
+        self,
+        sessions: Sequence[Sequence[str | int]],
+        games: GamesLike | None = None,
+        *,
+        periods: int | Sequence[int | Sequence[int]],
+        subjects: int | Sequence[int],
+        feedback: Feedback = "session",
+        matching: Matching | None = None,
+        group_size: int | None = None,
+        repeat: int = 1,
+    ) -> None:
+        known = read_games(builtin.GAMES if games is None else games)
+        listed = plan.read_sessions(sessions, known, periods, subjects)
+        if group_size is not None:
+            group_size = plan.whole_number("group_size", group_size, 2)
+        self._matching = plan.choose_matching(listed, feedback, matching, group_size)
+        self._plan = plan.empty_experiment(listed, feedback, self._matching, group_size)
+        self._resize(len(listed) * plan.whole_number("repeat", repeat, 1))
+
+        everyone = self._plan.action != MISSING
+        in_pairs = self._matching.endswith("pairs")
+        if in_pairs:
+            self._plan = seating.pair_off(self._plan, everyone)
+        drawn = self._matching.startswith("random")
+        self._pools = seating.find_pools(self._plan, everyone, within_groups=in_pairs) if drawn else []
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Design:
+        """The design of some data, with its sizes, matching, roles, gaps and feedback.
+
+        Subjects of whom the data give only the partner's action are paired at random in each layout, within
+        their round, game and group. Any who are left over keep the action that was recorded.
+        """
+        design = cls.__new__(cls)
+        chose = experiment.action != MISSING
+        design._plan = replace(experiment, action=np.minimum(experiment.action, 0), simulated=True)
+        design._matching, design._pools, design._n_sessions = None, [], experiment.n_sessions
+        if experiment.partner_action is not None:
+            unnamed = chose & (experiment.partner_action != MISSING)
+            if experiment.partner is not None:
+                unnamed &= experiment.partner == MISSING
+            design._plan = seating.pair_off(design._plan, unnamed)
+            design._pools = seating.find_pools(design._plan, unnamed, within_groups=True)
+        return design
+
+    @classmethod
+    def load(cls, source: PathLike) -> Design:
+        """A paper's design by name, or a TOML file whose keys are the arguments of `Design`.
+
+        A `games` path counts from the file. Without one, the games are those of a games.toml beside the
+        file, or else the papers'.
+        """
+        path = Path(source)
+        if source in builtin.DESIGN_ARGUMENTS and not path.is_file():
+            return cls(**builtin.DESIGN_ARGUMENTS[str(source)])
+        try:
+            return cls(**_arguments(tomllib.loads(path.read_text("utf-8-sig")), path.parent))
+        except OSError as error:
+            raise DataError(
+                f"Cannot read {path}: {error.strerror}. Give a design file, or one of the papers' designs. "
+                f"{suggestion(str(source), builtin.DESIGN_ARGUMENTS)}"
+            ) from error
+        except ValueError as error:
+            raise DataError(f"{path}: {error}") from error
+
+    @property
+    def n_sessions(self) -> int:
+        return self._n_sessions
+
+    @property
+    def feedback(self) -> Feedback | None:
+        return self._plan.feedback
+
+    def with_sessions(self, n: int) -> Design:
+        """The same plan with n sessions, cycling through those that it lists."""
+        design = copy.copy(self)
+        vars(design).pop("_whole", None)
+        design._resize(plan.whole_number("The number of sessions", n, 1))
+        return design
+
+    def layout(self, rng: np.random.Generator) -> Experiment:
+        """The experiment for a simulator to fill: action 0 where a choice is due, and MISSING at gaps.
+
+        `action` is a new array. The others may be shared between layouts, and must not be written to.
+        """
+        whole, pools = self._whole
+        if self._matching == "random-groups":
+            whole = seating.redraw_groups(whole, pools, rng)
+        elif self._matching == "random-pairs" or whole.partner_action is not None:
+            whole = seating.redraw_pairs(whole, pools, rng)
+        return replace(whole, action=whole.action.copy())
+
+    def __repr__(self) -> str:
+        used = self._plan.take(np.arange(min(self._n_sessions, self._plan.n_sessions)))
+        games = dict.fromkeys(used.sides[side].game for side in np.flatnonzero(np.bincount(used.side)))
+        parts = [
+            f"{self._n_sessions:,} session{'s' * (self._n_sessions > 1)} of {_span(used.n_subjects)} "
+            f"subjects and {_span(used.n_periods)} periods",
+            f"game{'s' * (len(games) > 1)} {listing(games)}",
+            f"{self.feedback or 'unstated'} feedback",
+        ]
+        if self._matching != "session":
+            parts.append((self._matching or "matched as in the data").replace("-", " "))
+        return f"<Design: {'; '.join(parts)}>"
+
+    def _resize(self, n_sessions: int) -> None:
+        cycles, rest = divmod(n_sessions, self._plan.n_sessions)
+        plan.check_size(cycles * len(self._plan.side) + int(self._plan.slot_starts[rest]))
+        self._n_sessions = n_sessions
+
+    @cached_property
+    def _whole(self) -> tuple[Experiment, seating.Pools]:
+        if self._n_sessions == self._plan.n_sessions:
+            return self._plan, self._pools
+        whole = seating.cycle(self._plan, self._n_sessions)
+        return whole, seating.cycle_pools(self._pools, len(self._plan.side), len(whole.side))
+
+
+def _arguments(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A design file's keys, checked, with its games found."""
+    parameters = inspect.signature(Design).parameters
+    for key in table:
+        if key not in parameters:
+            raise DataError(f'"{key}" is not a key of a design. {suggestion(key, parameters)}')
+    absent = [name for name, p in parameters.items() if p.default is p.empty and name not in table]
+    if absent:
+        raise DataError(
+            f'The design lacks {listing(absent)}. The least that it needs is like sessions = [["16", "13"]], '
+            "periods = 12 and subjects = 25, each on its own line."
+        )
+    games = table.get("games", "games.toml" if (folder / "games.toml").exists() else None)
+    return table | {"games": folder / games if isinstance(games, str) else games}
+
+
+def _span(sizes: Ints) -> str:
+    return f"{sizes.min()}" if sizes.min() == sizes.max() else f"{sizes.min()} to {sizes.max()}"

@@ -1,0 +1,191 @@
+"""From the arguments of a design to its empty experiment, or to a message that says what is wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from rulelearning.core.arrays import Ints, ranges
+from rulelearning.core.errors import DataError, suggestion
+from rulelearning.data.experiment import Experiment, Feedback
+from rulelearning.data.seating import numbered
+from rulelearning.games.game import Game
+from rulelearning.games.validation import label
+
+MOST_SLOTS = 20_000_000
+Matching = Literal["session", "fixed-groups", "random-groups", "fixed-pairs", "random-pairs"]
+
+
+@dataclass(frozen=True)
+class Session:
+    games: tuple[Game, ...]
+    periods: tuple[int, ...]
+    subjects: int
+
+
+def whole_number(place: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise DataError(f"{place} is {value!r:.60}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def check_size(n_slots: int) -> None:
+    if n_slots > MOST_SLOTS:
+        raise DataError(
+            f"The design has {n_slots:,} choices, and the limit is {MOST_SLOTS:,}. Use fewer sessions, "
+            "periods or subjects, or simulate it in parts with different seeds."
+        )
+
+
+def read_sessions(
+    sessions: object, games: Mapping[str, Game], periods: object, subjects: object
+) -> list[Session]:
+    listed = _items(sessions)
+    if not listed:
+        raise DataError(
+            f'sessions is {sessions!r:.60}. List the games of each session, as in [["16", "13"]].'
+        )
+    hint = " For runs of different lengths give a list for each session, as in [[10, 20]]."
+    all_periods = _spread("periods", periods, len(listed), "session", hint)
+    all_subjects = _spread("subjects", subjects, len(listed), "session")
+    found = []
+    for i, (names, lengths, size) in enumerate(zip(listed, all_periods, all_subjects, strict=True), 1):
+        played = _games(i, names, games)
+        place = f"periods in session {i}"
+        runs = tuple(whole_number(place, n, 1) for n in _spread(place, lengths, len(played), "run"))
+        found.append(Session(played, runs, whole_number(f"subjects in session {i}", size, 2)))
+    check_size(sum(session.subjects * sum(session.periods) for session in found))
+    return found
+
+
+def _items(value: object) -> list[Any] | None:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else None
+
+
+def _spread(place: str, value: object, n: int, unit: str, hint: str = "") -> list[Any]:
+    """One value for each session or run, from one for all or from a list."""
+    items = _items(value)
+    if items is not None and len(items) != n:
+        raise DataError(
+            f"{place} is {value!r:.60}, for {n} {unit}{'s' * (n > 1)}. Give one number, or one for each "
+            f"{unit}.{hint}"
+        )
+    return [value] * n if items is None else items
+
+
+def _games(session: int, names: object, games: Mapping[str, Game]) -> tuple[Game, ...]:
+    labels = [label(name) for name in _items(names) or []]
+    if not labels:
+        raise DataError(
+            f"Session {session} is {names!r:.60}. Give each session a list of games, one for each run, as in "
+            'sessions = [["16", "13"], ["19"]].'
+        )
+    for name in labels:
+        if name not in games:
+            raise DataError(f'Session {session} plays an unknown game "{name}". {suggestion(name, games)}')
+    return tuple(games[name] for name in labels)
+
+
+def choose_matching(
+    sessions: list[Session], feedback: Feedback, matching: Matching | None, group_size: int | None
+) -> Matching:
+    """The stated matching if it suits the feedback, or else the usual one for that feedback."""
+    if feedback not in get_args(Feedback):
+        raise DataError(f"feedback is {feedback!r:.60}. {suggestion(str(feedback), get_args(Feedback))}")
+    if matching is None:
+        in_groups = any(game.sides[0].statistic for session in sessions for game in session.games)
+        if feedback == "partner":
+            return "random-pairs"
+        return "fixed-groups" if feedback == "group" or group_size or in_groups else "session"
+    if matching not in get_args(Matching):
+        raise DataError(f"matching is {matching!r:.60}. {suggestion(str(matching), get_args(Matching))}")
+    if feedback == "partner" and not matching.endswith("pairs"):
+        raise DataError(
+            f'feedback is "partner", but matching "{matching}" gives nobody a partner. Use "random-pairs" or '
+            '"fixed-pairs".'
+        )
+    if matching == "session" and (feedback == "group" or group_size):
+        stated = f"group_size is {group_size}" if group_size else 'feedback is "group"'
+        raise DataError(
+            f'{stated}, but matching "session" has no groups. Use "fixed-groups" or "random-groups".'
+        )
+    return matching
+
+
+def _group_size(
+    place: str, game: Game, subjects: int, feedback: Feedback, matching: Matching, stated: int | None
+) -> int:
+    """The size of a run's groups, which is that of the session where it is not divided."""
+    side, in_pairs = game.sides[0], matching.endswith("pairs")
+    size = stated or (side.players if side.statistic and matching.endswith("groups") else None)
+    if size is None and (feedback == "group" or matching == "random-groups"):
+        raise DataError(f"{place} is played in groups, but their size is not given. Add group_size.")
+    size = size or subjects
+    meeting = 2 if in_pairs else size
+    if side.statistic and meeting != side.players:
+        raise DataError(
+            f"{place} has {side.players} players, but subjects would meet {meeting} at a time. Leave out "
+            'group_size, and use matching "fixed-groups" or "random-groups", without partner feedback.'
+        )
+    if subjects % size:
+        raise DataError(
+            f"{place}: {subjects} subjects do not divide into groups of {size}. Give a multiple of {size}."
+        )
+    if in_pairs and size % 2:
+        name = "group_size" if stated else "subjects"
+        raise DataError(f"{place}: {size} subjects cannot all be paired. Make {name} an even number.")
+    return size
+
+
+def empty_experiment(
+    sessions: list[Session], feedback: Feedback, matching: Matching, group_size: int | None
+) -> Experiment:
+    """Neighbours form the groups, and take the two roles of a game in turn. Nobody has a partner yet."""
+    games = dict.fromkeys(game for session in sessions for game in session.games)
+    sides = tuple(side for game in games for side in game.sides)
+
+    @cache
+    def seats(game: Game, subjects: int, size: int, periods: int) -> Ints:
+        """Each slot's side, above its group."""
+        group, seat = np.divmod(np.arange(subjects, dtype=np.int32), size)
+        return np.tile([sides.index(game.sides[0]) + seat % len(game.sides), group], periods)
+
+    runs = []
+    for i, session in enumerate(sessions, 1):
+        for game, periods in zip(session.games, session.periods, strict=True):
+            place = f"Session {i}, game {game.name}"
+            size = _group_size(place, game, session.subjects, feedback, matching, group_size)
+            runs.append(seats(game, session.subjects, size, periods))
+
+    lengths = np.array([n for session in sessions for n in session.periods])
+    n_runs = np.array([len(session.games) for session in sessions])
+    n_subjects = np.array([session.subjects for session in sessions])
+    period = _counting(lengths)
+    numbers = numbered(max(lengths.max(), n_runs.max(), n_subjects.max()))
+    side = np.concatenate([run[0] for run in runs], dtype=np.int16)
+    grouped = matching.endswith("groups") or group_size is not None
+    return Experiment(
+        sides=sides,
+        sessions=numbered(len(sessions)),
+        n_subjects=n_subjects,
+        n_periods=np.array([sum(session.periods) for session in sessions]),
+        subjects=numbers[_counting(n_subjects)],
+        runs=numbers[np.repeat(_counting(n_runs), lengths)],
+        periods=numbers[period],
+        opens_run=(period == 0).astype(np.int8),
+        side=side,
+        action=np.zeros_like(side),
+        group=np.concatenate([run[1] for run in runs]) if grouped else None,
+        feedback=feedback,
+        simulated=True,
+    )
+
+
+def _counting(lengths: Ints) -> Ints:
+    """0, 1, 2, ... afresh for each length."""
+    return ranges(np.zeros_like(lengths), lengths)

@@ -1,0 +1,119 @@
+"""Who meets whom in an experiment that is yet to be played, for all of its slots at once.
+
+Random matching is a fixed seating whose occupants are shuffled within *pools*: the sets of slots that may
+stand in for each other.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Ints, Labels, offsets
+from rulelearning.data.experiment import MISSING, Experiment
+
+Pools = list[Ints]
+"""One array of slots, [pool, member], for each size of pool."""
+
+
+def cycle(plan: Experiment, n_sessions: int) -> Experiment:
+    """The plan's sessions over and over, until there are `n_sessions`, numbered from 1."""
+    n_subjects, n_periods = np.resize(plan.n_subjects, n_sessions), np.resize(plan.n_periods, n_sessions)
+    n_rounds, n_slots = int(n_periods.sum()), int(n_subjects.astype(np.int64) @ n_periods)
+
+    def slots(array: Ints | None) -> Ints | None:
+        return None if array is None else np.resize(array, n_slots)
+
+    return replace(
+        plan,
+        sessions=numbered(n_sessions),
+        n_subjects=n_subjects,
+        n_periods=n_periods,
+        subjects=np.resize(plan.subjects, int(n_subjects.sum())),
+        runs=np.resize(plan.runs, n_rounds),
+        periods=np.resize(plan.periods, n_rounds),
+        opens_run=np.resize(plan.opens_run, n_rounds),
+        side=np.resize(plan.side, n_slots),
+        action=np.resize(plan.action, n_slots),
+        group=slots(plan.group),
+        partner=slots(plan.partner),
+        partner_action=slots(plan.partner_action),
+    )
+
+
+def numbered(n: int) -> Labels:
+    return np.array([str(i) for i in range(1, n + 1)], dtype=object)
+
+
+def cycle_pools(pools: Pools, n_slots_before: int, n_slots: int) -> Pools:
+    """The pools of a plan that has been cycled from one number of slots to another."""
+    shifts = np.arange(0, n_slots, n_slots_before)[:, None, None]
+    copies = [(shifts + pool).reshape(-1, pool.shape[1]) for pool in pools]
+    return [pool[: np.searchsorted(pool[:, 0], n_slots)] for pool in copies]
+
+
+def find_pools(plan: Experiment, members: Bools, *, within_groups: bool) -> Pools:
+    """The members who share a round, a game and a role, and if asked a group."""
+    slots, keys = _sorted_by_pool(plan, members, within_groups)
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    sizes = np.diff(starts, append=len(keys))
+    pools = [slots[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes[sizes > 1])]
+    return [pool[np.argsort(pool[:, 0])] for pool in pools]
+
+
+def pair_off(plan: Experiment, members: Bools) -> Experiment:
+    """Pair members in order within each round, game and group, across roles where there are two."""
+    slots, keys = _sorted_by_pool(plan, members, within_groups=True)
+    side = plan.side[slots]
+    # A role whose opponents are not in the data points past the last side, to a pool that is empty.
+    others = [plan.sides.index(s.other) if s.other in plan.sides else len(plan.sides) for s in plan.sides]
+    wanted = keys - side + np.array(others)[side]
+    rank = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    mate = np.searchsorted(keys, wanted) + np.where(wanted == keys, rank ^ 1, rank)
+    paired = mate < np.searchsorted(keys, wanted, side="right")
+
+    partner = np.full(len(plan.side), MISSING, np.int32) if plan.partner is None else plan.partner.copy()
+    partner[slots[paired]] = _positions(plan)[slots[mate[paired]]]
+    return replace(plan, partner=partner)
+
+
+def redraw_groups(plan: Experiment, pools: Pools, rng: np.random.Generator) -> Experiment:
+    assert plan.group is not None
+    group = plan.group.copy()
+    for pool in pools:
+        group[pool] = rng.permuted(plan.group[pool], axis=1)
+    return replace(plan, group=group)
+
+
+def redraw_pairs(plan: Experiment, pools: Pools, rng: np.random.Generator) -> Experiment:
+    """Whoever is shuffled into a seat meets whoever is shuffled into the seat opposite."""
+    assert plan.partner is not None
+    position = _positions(plan)
+    occupant = position.copy()
+    for pool in pools:
+        occupant[pool] = rng.permuted(position[pool], axis=1)
+    first = np.arange(len(position), dtype=np.int32) - position
+    partner = np.empty_like(plan.partner)
+    partner[first + occupant] = np.where(plan.partner == MISSING, MISSING, occupant[first + plan.partner])
+    if plan.partner_action is None:
+        return replace(plan, partner=partner)
+    # A recorded action belongs to the real experiment, and stays only for want of a simulated partner.
+    recorded = plan.partner_action.copy()
+    recorded[partner != MISSING] = MISSING
+    return replace(plan, partner=partner, partner_action=recorded)
+
+
+def _positions(plan: Experiment) -> Ints:
+    """Each slot's place in its round."""
+    sizes = np.repeat(plan.n_subjects, plan.n_periods)
+    return np.arange(len(plan.side), dtype=np.int32) - np.repeat(offsets(sizes)[:-1].astype(np.int32), sizes)
+
+
+def _sorted_by_pool(plan: Experiment, members: Bools, within_groups: bool) -> tuple[Ints, Ints]:
+    """The members' slots, pool by pool, with a number for each one's pool whose last digit is the side."""
+    slots = np.flatnonzero(members)
+    keys = slots - _positions(plan)[slots]
+    if within_groups and plan.group is not None:
+        keys = keys * (int(plan.group.max()) + 2) + plan.group[slots] + 1
+    keys = keys * (len(plan.sides) + 1) + plan.side[slots]
+    order = np.argsort(keys, kind="stable")
+    return slots[order], keys[order]
