@@ -18,6 +18,8 @@ from rulelearning.games.side import Side
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rulelearning.data.design import Design
+
 Feedback = Literal["session", "group", "partner"]
 MISSING = -1
 MOST_SLOTS = 20_000_000
@@ -135,6 +137,13 @@ class Experiment:
         from rulelearning.data.digest import digest
 
         return digest(self)
+
+    @cached_property
+    def design(self) -> Design:
+        """The same sessions, matching, roles, gaps and feedback, without the choices."""
+        from rulelearning.data.design import Design
+
+        return Design.of(self)
 
     def slot_rounds(self) -> Ints:
         """Each slot's round."""
