@@ -1,0 +1,127 @@
+"""What each learner was shown after a period, and what each of its actions would have earned."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.errors import DataError
+from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.streams import Level, Streams, empty_streams, tally
+
+
+class _Pool(NamedTuple):
+    """The others with whom each learner is pooled."""
+
+    opposing: Floats
+    """The choices of those it plays against."""
+    alike: Floats
+    """The choices of those in its own role."""
+    size: Floats
+    """The number it plays against, whether they chose or not."""
+
+
+def require_feedback(data: Experiment) -> None:
+    if data.feedback is None:
+        raise DataError(
+            "These data have groups or partners within a session, and no file records whose choices subjects "
+            'were shown. State it with feedback= (--feedback): "session" if everyone\'s, "group" if their '
+            'group\'s, or "partner" if only their partner\'s.'
+        )
+
+
+def cut(data: Experiment, level: Level, rescale: bool) -> Streams:
+    """The experiment's streams, with all that was seen."""
+    require_feedback(data)
+    streams = empty_streams(data, level, rescale)
+    streams.counts[:] = tally(streams.cell_of_slot, data.action, (len(streams.side), streams.counts.shape[1]))
+    observe(streams, np.arange(len(streams.side)))
+    return streams
+
+
+def observe(streams: Streams, cells: Ints) -> None:
+    """Fill in p and u from the counts, for cells that make up whole rounds."""
+    shown = met = _pool(streams, cells, streams.round[cells])
+    if streams.level == "individual":
+        shown, met = _shown_and_met(streams, cells, shown)
+    side = streams.side[cells]
+    streams.shown[cells] = _shares(shown.opposing)
+    if streams.own_role is not streams.shown:
+        alone = (streams.opposite[side] != side) & ~shown.alike.any(axis=1)
+        streams.own_role[cells] = _shares(np.where(alone[:, None], streams.counts[cells], shown.alike))
+
+    earned = np.zeros_like(met.opposing)
+    known = met.opposing.any(axis=1)
+    order = np.argsort(side, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(side[order])) + 1):
+        game = streams.sides[side[rows[0]]]
+        counts = met.opposing[rows, : len(game.other_actions)]
+        if streams.level == "population":
+            earned[rows, : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts)))
+            continue
+        earned[rows, : len(game.actions)] = game.payoffs_against(counts.astype(np.int64))
+        if game.statistic is not None:
+            # A group's minimum or median is unknown while any member's choice is.
+            known[rows] &= (met.size[rows] != game.players - 1) | (counts.sum(axis=1) == met.size[rows])
+    streams.earned[cells] = np.where(known[:, None], earned, np.nan)
+
+
+def _shares(counts: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+
+def _pool(streams: Streams, cells: Ints, place: Ints) -> _Pool:
+    """Pool the cells that are at one place and play one game."""
+    side, stride = streams.side[cells], len(streams.sides) + 1
+    own = np.column_stack([streams.counts[cells], np.ones(len(cells))])
+    keys, pool = np.unique(place * stride + side, return_inverse=True)
+    totals = np.column_stack([np.bincount(pool, column, len(keys) + 1) for column in own.T])
+    alike = totals[pool] - own if streams.level == "individual" else totals[pool]
+    opposing = alike
+    if streams.own_role is not streams.shown:
+        wanted = place * stride + streams.opposite[side]
+        found = np.searchsorted(keys, wanted)
+        found[keys[np.minimum(found, len(keys) - 1)] != wanted] = len(keys)
+        opposing = np.where((found == pool)[:, None], alike, totals[found])
+    return _Pool(opposing[:, :-1], alike[:, :-1], opposing[:, -1])
+
+
+def _either(first: Bools, a: _Pool, b: _Pool) -> _Pool:
+    rows = first[:, None]
+    return _Pool(
+        np.where(rows, a.opposing, b.opposing), np.where(rows, a.alike, b.alike), np.where(first, a.size, b.size)
+    )
+
+
+def _partners(streams: Streams, cells: Ints) -> tuple[Bools, _Pool]:
+    data, slots = streams.data, streams.slot[cells]
+    counts = np.zeros((len(cells), streams.counts.shape[1]))
+    named = np.zeros(len(cells), dtype=bool)
+    if data.partner_action is not None:
+        counts = tally(np.arange(len(cells)), data.partner_action[slots], (len(cells), counts.shape[1]))
+    if data.partner is not None:
+        named = data.partner[slots] != MISSING
+        theirs = slots - streams.position[streams.stream[cells]] + data.partner[slots]
+        counts[named] = streams.counts[streams.cell_of_slot[theirs[named]]]
+    one_role = streams.opposite[streams.side[cells]] == streams.side[cells]
+    return named | counts.any(axis=1), _Pool(counts, counts * one_role[:, None], np.ones(len(cells)))
+
+
+def _shown_and_met(streams: Streams, cells: Ints, session: _Pool) -> tuple[_Pool, _Pool]:
+    """A subject met its partner or group where they are known, else those whom it was shown."""
+    data, pools = streams.data, {}
+    if data.group is not None:
+        group = data.group[streams.slot[cells]]
+        grouped, span = group != MISSING, int(data.n_subjects.max())
+        alone = span + streams.position[streams.stream[cells]]
+        pools["group"] = grouped, _pool(streams, cells, streams.round[cells] * 2 * span + np.where(grouped, group, alone))
+    if data.partner is not None or data.partner_action is not None:
+        pools["partner"] = _partners(streams, cells)
+    shown = session
+    if data.feedback != "session" and pools:
+        shown = pools.get(str(data.feedback), next(iter(pools.values())))[1]
+    met = shown
+    for known, pool in pools.values():
+        met = _either(known, pool, met)
+    return shown, met

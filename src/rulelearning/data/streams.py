@@ -1,0 +1,135 @@
+"""Cut an experiment into streams: one learner's history each. Nothing past this cut knows the level."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Floats, Ints, offsets, ranges
+from rulelearning.core.errors import DataError
+from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.games.side import Side
+
+Level = Literal["population", "individual"]
+MOST_NUMBERS = 100_000_000
+"""The most learners' periods × actions that a likelihood holds; each takes about 100 bytes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Streams:
+    """The streams, end to end. A *cell* is one period of one stream. An unknown row is NaN."""
+
+    data: Experiment
+    level: Level
+    sides: tuple[Side, ...]
+    """The data's sides, on the model's payoff scale."""
+    cell_of_slot: Ints
+
+    # One entry per stream.
+    session: Ints
+    position: Ints
+    """The place among the session's subjects of the stream's first one."""
+    starts: Ints
+    """Its first cell, followed by the number of cells."""
+
+    # One entry per cell.
+    slot: Ints
+    """The slot of the stream's first subject."""
+    round: Ints
+    side: Ints
+    opens_run: Bools
+    counts: Floats
+    """n: the learner's own choices."""
+    shown: Floats
+    """p: the shares that it was shown; the other role's, where there are two."""
+    own_role: Floats
+    """The shares in its own role. This is the array `shown` itself where no game has two roles."""
+    earned: Floats
+    """u: what each action would have earned."""
+
+    def __len__(self) -> int:
+        return len(self.session)
+
+    @cached_property
+    def stream(self) -> Ints:
+        """Each cell's stream."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @cached_property
+    def time(self) -> Ints:
+        """Each cell's place in its stream."""
+        return np.asarray(np.arange(len(self.side)) - self.starts[self.stream])
+
+    @cached_property
+    def payoff_range(self) -> float:
+        return max(side.high - side.low for side in self.sides)
+
+    @cached_property
+    def opposite(self) -> Ints:
+        """The index of each side's opponent, or the number of sides where nobody plays that role."""
+        index = {(side.game, side.role): i for i, side in enumerate(self.sides)}
+        return np.array([index.get((side.game, side.other.role), len(self.sides)) for side in self.sides])
+
+
+def _leaders(data: Experiment, level: Level) -> tuple[Ints, Ints]:
+    """Each stream's first subject, and each subject's stream."""
+    subjects = np.arange(data.subject_starts[-1])
+    if level == "individual":
+        return subjects, subjects
+    leader = np.repeat(data.subject_starts[:-1], data.n_subjects)
+    sizes = np.repeat(data.n_subjects, data.n_periods)
+    unlike = data.side != np.repeat(data.side[offsets(sizes)[:-1]], sizes)
+    for session in np.flatnonzero(np.logical_or.reduceat(unlike, data.slot_starts[:-1])):
+        sides = data.side[data.slot_starts[session] : data.slot_starts[session + 1]]
+        histories = sides.reshape(data.n_periods[session], -1).T
+        _, first, kind = np.unique(histories, axis=0, return_index=True, return_inverse=True)
+        leader[data.subject_starts[session] : data.subject_starts[session + 1]] += first[kind.ravel()]
+    return subjects[leader == subjects], np.cumsum(leader == subjects)[leader] - 1
+
+
+def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
+    """The streams before any choice is made."""
+    if level == "individual" and data.anonymous:
+        raise DataError(
+            "These data are counts per action, so no subject has a history. "
+            'Use level="population" (--level population).'
+        )
+    leaders, stream_of_subject = _leaders(data, level)
+    session = np.searchsorted(data.subject_starts, leaders, side="right") - 1
+    position, lengths = leaders - data.subject_starts[session], data.n_periods[session]
+    starts = offsets(lengths)
+    actions = max(len(names) for side in data.sides for names in (side.actions, side.other_actions))
+    if starts[-1] * actions > MOST_NUMBERS:
+        raise DataError(
+            f"At the {level} level these data have {starts[-1]:,} learners' periods of {actions} actions, and "
+            f"the limit of their product is {MOST_NUMBERS:,}. Use fewer sessions, or the population level."
+        )
+    time = ranges(np.zeros_like(lengths), lengths)
+    slot = np.repeat(data.slot_starts[session] + position, lengths)
+    slot += time * np.repeat(data.n_subjects[session], lengths)
+    rounds = ranges(data.round_starts[session], lengths)
+    side = data.side[slot].astype(np.int64)
+    opens_run = (time == 0) | (data.opens_run[rounds] != 0) | (side != np.roll(side, 1))
+
+    sizes = np.repeat(data.n_subjects, data.n_periods)
+    cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
+    cell_of_slot += np.repeat(ranges(np.zeros_like(data.n_periods), data.n_periods), sizes)
+
+    sides = tuple(side.rescaled() if rescale else side for side in data.sides)
+    counts = np.zeros((len(side), actions))
+    shown, earned = np.full_like(counts, np.nan), np.full_like(counts, np.nan)
+    own_role = shown.copy() if any(side.role is not None for side in sides) else shown
+    return Streams(
+        data, level, sides, cell_of_slot, session, position, starts, slot, rounds, side, opens_run,
+        counts, shown, own_role, earned,
+    )  # fmt: skip
+
+
+def tally(places: Ints, actions: Ints, shape: tuple[int, int]) -> Floats:
+    """How often each action was chosen at each place."""
+    made = actions != MISSING
+    flat = np.bincount((places * shape[1] + actions)[made], minlength=shape[0] * shape[1])
+    return flat.reshape(shape).astype(float)

@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts (`_nrt`), which would cost more than the
+# arithmetic of a small model.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = hashlib.sha256(b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk.
+
+    Numba notices changes only in the function's own file, so its cache is named after all the engine's.
+    """
+    function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Logs, once, why the first call is slow."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.given = True
+            logging.getLogger("rulelearning").info(
+                "Compiling the engine for this computer. This takes some seconds and happens only once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,73 @@
+"""One set of rules on streams: the kernel's inputs, put together."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.data.streams import Streams
+from rulelearning.engine import inputs, threads
+from rulelearning.games.replies import TIE
+from rulelearning.models.layout import Layout
+from rulelearning.models.tables import Tabler
+
+_NOTHING = np.empty((0, 0))
+
+
+def _history(streams: Streams, wants_nash: bool) -> inputs.History:
+    sides, actions = streams.sides, streams.counts.shape[1]
+    matrices, nash = np.zeros((len(sides), 2, actions, actions)), np.zeros((len(sides), actions))
+    for i, side in enumerate(sides):
+        own, others = side.matrix.shape
+        matrices[i, 0, :own, :others], matrices[i, 1, :others, :own] = side.matrix, side.other.matrix
+        if wants_nash:
+            nash[i, :own] = side.nash_payoffs
+    new_game = streams.side != np.roll(streams.side, 1)
+    return inputs.History(
+        starts=streams.starts,
+        side=streams.side,
+        opens=(streams.opens_run * np.where(new_game, inputs.NEW_GAME, inputs.NEW_RUN)).astype(np.int8),
+        shown=streams.shown,
+        own=streams.own_role,
+        earned=streams.earned,
+        counts=streams.counts,
+        sizes=np.array([side.matrix.shape for side in sides], dtype=np.int64),
+        matrices=matrices,
+        ties=np.array([TIE * (side.other.high - side.other.low) for side in sides]),
+        nash=nash,
+    )
+
+
+class Learner:
+    """Walks the streams at any working values. With `in_step`, it does so while they are being simulated."""
+
+    def __init__(self, layout: Layout, streams: Streams, *, in_step: bool = False) -> None:
+        self.layout, self.streams = layout, streams
+        self.tabler = Tabler(layout, streams, in_step=in_step)
+        self.history = _history(streams, inputs.NASH in layout.kinds)
+        members = [source.members for source in self.tabler.rules]
+        self.plan = layout.plan(members, streams.own_role is not streams.shown)
+        self._lengths: dict[bool, int] = {}
+
+    def results(self, directions: int = 0, slots: int = 0) -> inputs.Results:
+        cells, actions = self.streams.counts.shape
+        scores = np.empty((cells, directions, slots))
+        return inputs.Results(np.empty(cells), np.empty((cells, actions)), scores, _NOTHING, _NOTHING)
+
+    def memory_length(self, values: Floats, out: inputs.Results) -> int:
+        slopes = out.scores.size > 0
+        if slopes not in self._lengths:
+            self._lengths[slopes] = threads.memory_length(self.history, self.plan, self.tabler.tables, values, out)
+        return self._lengths[slopes]
+
+    def walk(self, working: Floats, *, slopes: int = 0, jobs: int = 1, shares: int = 0) -> inputs.Results:
+        """Terms and predictions; with `slopes`, scores by slot; with `shares`, φ of the rows (1) and the grid (2)."""
+        values, plan = self.layout.slots(working), self.plan
+        out = self.results(slopes, len(values) if slopes else 0)
+        if shares:
+            cells, rows = len(out.terms), inputs.HERD_ROWS + len(plan.thetas) + len(plan.rules)
+            rules = len(plan.digits) * len(plan.nus) * len(plan.thetas) if shares > 1 else 0
+            out = out._replace(row_shares=np.zeros((cells, rows)), grid_shares=np.zeros((cells, rules)))
+        tables = self.tabler.whole(values, slopes > 0)
+        threads.walk_streams(self.history, plan, tables, values, out, self.memory_length(values, out), jobs)
+        return out

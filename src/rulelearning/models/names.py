@@ -1,0 +1,92 @@
+"""Read a model's name: `base+rule+rule(option=value)`, with `|` between latent types."""
+
+import dataclasses
+import re
+import typing
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rulelearning.core.errors import ModelError, listing, suggestion
+from rulelearning.models.catalogue import BASES, RIVALS, RULES, alone
+from rulelearning.models.spec import Mix
+from rulelearning.rules.evidence import Evidence, Grid
+from rulelearning.rules.parameter import Parameter
+from rulelearning.rules.rule import Rule
+
+MOST_TYPES = 8
+_TERM = re.compile(r"([^()]*)(?:\((.*)\))?")
+
+
+def parse(name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]) -> tuple[Mix, ...]:
+    """The sets of rules that a name stands for. Users' `rules` that it does not mention are added to each."""
+    own = {rule.name.lower(): rule for rule in map(_instance, rules)}
+    if len(own) < len(rules):
+        raise ModelError("Two of the rules have one name. Give each a name of its own.")
+    terms: list[list[str]] = []
+    for part in re.sub(r"\s", "", name.lower()).split("|"):
+        times, rest = re.fullmatch(r"(?:(\d{1,9})\*)?(.*)", part).groups()  # type: ignore[union-attr]
+        if not 1 <= len(terms) + int(times or 1) <= MOST_TYPES:
+            raise ModelError(f'"{name}" cannot be used: a model has from 1 to {MOST_TYPES} types.')
+        terms += [re.split(r"\+(?![^(]*\))", rest)] * int(times or 1)
+    mentioned = {term.partition("(")[0] for words in terms for term in words}
+    unmentioned = [key for key in own if key not in mentioned]
+    mixes = tuple(_mix([*words, *unmentioned], own, grid, evidence) for words in terms)
+    if evidence and not any(mix.evidence for mix in mixes):
+        raise ModelError(f'"{name}" has no evidence rules to add evidence to. Use a model such as stahl2001.')
+    return mixes
+
+
+def _instance(rule: Rule | type[Rule]) -> Rule:
+    made = rule() if isinstance(rule, type) and issubclass(rule, Rule) else rule
+    if not isinstance(made, Rule):
+        raise ModelError(f"{rule!r} is not a rule. Derive its class from rulelearning.Rule.")
+    if not re.fullmatch(r"[\w-]+", made.name) or made.name.lower() in {*RULES, *BASES}:
+        raise ModelError(f'A rule is called "{made.name}". Give it an unused name of letters, digits and hyphens.')
+    for key, parameter in made.parameters.items():
+        if not isinstance(parameter, Parameter):
+            raise ModelError(f'Rule "{made.name}": parameter "{key}" is {parameter!r}. Write Parameter(low, high).')
+    return made
+
+
+def _mix(terms: list[str], own: Mapping[str, Rule], grid: Grid, evidence: Mapping[str, Evidence]) -> Mix:
+    first = terms[0].partition("(")[0]
+    models = [*BASES, *(rule.name for rule in RIVALS), *own]
+    if first in RULES and first not in models:
+        raise ModelError(f'"{first}" is a rule to add to a model, as in "uniform+{first}".')
+    if first not in models or (first in BASES and terms[0] != first):
+        raise ModelError(f'There is no model "{terms[0]}". {suggestion(first, models)}')
+    base = BASES[first] if first in BASES else alone(_rule(terms[0], own))
+    return Mix(base, tuple(_rule(term, own) for term in terms[1:]), grid, dict(evidence) if base.axes else {})
+
+
+def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
+    match = _TERM.fullmatch(term)
+    if match and match[1] in own:
+        return own[match[1]]
+    if not match or match[1] not in RULES:
+        raise ModelError(f'There is no rule "{term}". {suggestion(term, [*RULES, *own])}')
+    kind, options = RULES[match[1]], {}
+    known = option_types(kind)
+    for key, _, text in (option.partition("=") for option in (match[2] or "").split(",") if option):
+        if key not in known:
+            raise ModelError(f'Rule "{kind.name}" has no option "{key}". {suggestion(key, known)}')
+        options[key] = _option(f'Option "{key}" of rule "{kind.name}"', text, known[key])
+    return kind(**options)
+
+
+def option_types(rule: type[Rule]) -> dict[str, dict[str, Any] | None]:
+    """Each option's words and their values, or None for a number."""
+    hints, options = typing.get_type_hints(rule), {}
+    for field in dataclasses.fields(rule) if dataclasses.is_dataclass(rule) else ():
+        hint = hints[field.name]
+        words = [word for part in (hint, *typing.get_args(hint)) for word in typing.get_args(part) if isinstance(word, str)]
+        options[field.name] = {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
+    return options
+
+
+def _option(place: str, text: str, words: dict[str, Any] | None) -> Any:
+    if words is not None and text in words:
+        return words[text]
+    if words is None and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", text):
+        return float(text)
+    raise ModelError(f'{place} is "{text}". Give {"one of " + listing(words) if words else "a number"}.')

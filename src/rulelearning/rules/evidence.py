@@ -1,0 +1,85 @@
+"""The grid of evidence rules: its axes, and kinds of evidence that are written in NumPy."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError
+from rulelearning.rules.rule import Params, Rule, State
+from rulelearning.rules.view import GameView, Seen
+
+Evidence = Callable[[GameView, Floats, Floats], Floats]
+"""`evidence(game, others, own)`: a number per action, given the forecasts of the other role and of one's own."""
+
+MOST_POINTS, MOST_THETAS = 12, 23
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """Each ν axis is `top`, `top / ratio`, … and 0, `size` points in all; θ has `thetas` from 0 to 1."""
+
+    top: float = 5.0
+    ratio: float = 4.0
+    size: int = 7
+    thetas: int = 7
+
+    def __post_init__(self) -> None:
+        whole = isinstance(self.size, int) and isinstance(self.thetas, int)
+        sized = whole and 2 <= self.size <= MOST_POINTS and 2 <= self.thetas <= MOST_THETAS
+        if not (sized and 0 < self.top <= 1000 and 1.1 <= self.ratio <= 100):
+            raise ModelError(
+                f"{self} cannot be used. Give a top above 0 and up to 1000, a ratio from 1.1 to 100, a size "
+                f"from 2 to {MOST_POINTS} and thetas from 2 to {MOST_THETAS}."
+            )
+
+    @property
+    def nus(self) -> tuple[float, ...]:
+        """One axis, from 0 up."""
+        return (0.0, *(self.nu(float(height))[0] for height in range(1, self.size)))
+
+    def nu(self, height: float) -> tuple[float, float]:
+        """ν and its slope at a height: the papers' grid number, counted up from 0 at ν = 0."""
+        steepness = math.log(self.ratio)
+        if height >= 1:
+            nu = self.top / self.ratio ** (self.size - 1 - height)
+            return nu, steepness * nu
+        lowest = self.top / self.ratio ** (self.size - 2)
+        return lowest * height**steepness, steepness * lowest * max(height, 1e-30) ** (steepness - 1)
+
+    def height(self, nu: float) -> float:
+        lowest = self.nu(1.0)[0]
+        if nu >= lowest:
+            return self.size - 1 - math.log(self.top / nu) / math.log(self.ratio)
+        return float((nu / lowest) ** (1 / math.log(self.ratio)))
+
+
+def level1(game: GameView, others: Floats, own: Floats) -> Floats:
+    return game.payoffs(others)
+
+
+def level2(game: GameView, others: Floats, own: Floats) -> Floats:
+    return game.payoffs(game.other.best_reply(own))
+
+
+class Forecaster(Rule):
+    """Keeps forecasts for a kind of evidence that the kernel does not compute, and "plays" that evidence."""
+
+    def __init__(self, name: str, evidence: Evidence, fictitious: bool) -> None:
+        self.name, self.author, self._fictitious = name, evidence, fictitious
+
+    def start(self, game: GameView, params: Params) -> State:
+        return {"others": game.other.uniform, "own": game.uniform, "others_seen": 0.0, "own_seen": 0.0}
+
+    def play(self, state: State, game: GameView, params: Params) -> Floats:
+        return self.author(game, state["others"], state["own"])
+
+    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
+        new = {}
+        for role, part in ("others", "shares"), ("own", "own_shares"):
+            # Each forecast moves if its own shares are known, whether or not the other's are.
+            p, known = seen.where_known(part)
+            new[f"{role}_seen"] = state[f"{role}_seen"] + known
+            theta = known * (1 / (new[f"{role}_seen"] + 1) if self._fictitious else params["theta"])
+            new[role] = (1 - theta) * state[role] + theta * p
+        return new

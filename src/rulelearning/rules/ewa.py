@@ -1,0 +1,83 @@
+"""Experience-weighted attraction (Camerer and Ho 1999), and its self-tuning form (Ho, Camerer and Chong 2007)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.games.replies import TIE
+from rulelearning.rules.parameter import Parameter, precision
+from rulelearning.rules.rule import LogitRule, Params, State
+from rulelearning.rules.view import GameView, Seen
+
+
+def _attract(state: State, seen: Seen, phi: Any, delta: Any, kappa: Any) -> dict[str, Any]:
+    experience = phi * (1 - kappa) * state["N"] + 1
+    weight = delta + (1 - delta) * seen.choice
+    return {"A": (phi * state["N"] * state["A"] + weight * seen.payoffs) / experience, "N": experience}
+
+
+@dataclass
+class _Attractions(LogitRule):
+    first: Literal["uniform", "zeros", "estimated"] = "uniform"
+    """The first attractions: the payoffs against uniform play, zeros, or parameters."""
+    individual = True
+
+    def for_actions(self, count: int) -> Mapping[str, Parameter]:
+        # Only differences between attractions matter, so the first action's is 0.
+        starts = {
+            f"{self.key}_start_{j}": Parameter(-1000, 1000, f"first attraction of action {j}", likely=(-20, 20))
+            for j in range(2, count + 1 if self.first == "estimated" else 0)
+        }
+        return {**self.parameters, **starts}
+
+    def _first_attractions(self, game: GameView, params: Params) -> Floats:
+        if self.first == "uniform":
+            return game.payoffs(game.other.uniform)
+        attractions = 0 * game.uniform
+        for j in range(1, game.n_actions if self.first == "estimated" else 0):
+            attractions = attractions + params[f"{self.key}_start_{j + 1}"] * (np.arange(game.n_actions) == j)
+        return attractions
+
+
+class Ewa(_Attractions):
+    """Experience-weighted attraction."""
+
+    parameters = {
+        "ewa_lambda": precision("EWA's response to attractions"),
+        "ewa_phi": Parameter(0, 1, "share of past attractions that is kept"),
+        "ewa_delta": Parameter(0, 1, "weight of forgone payoffs"),
+        "ewa_kappa": Parameter(0, 1, "whether attractions average (0) or cumulate (1)"),
+        "ewa_n0": Parameter(0, 50, "weight of the first attractions, in periods", likely=(0.2, 5), log_from=1),
+    }
+
+    def start(self, game: GameView, params: Params) -> State:
+        return {"A": self._first_attractions(game, params), "N": params["ewa_n0"]}
+
+    def logits(self, state: State, game: GameView, params: Params) -> Floats:
+        return np.asarray(params["ewa_lambda"] * state["A"])
+
+    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
+        return _attract(state, seen, params["ewa_phi"], params["ewa_delta"], params["ewa_kappa"])
+
+
+class SelfTuningEwa(_Attractions):
+    """EWA whose decay follows surprise, and which attends to forgone payoffs only if they were better."""
+
+    parameters = {"self_tuning_lambda": precision("self-tuning EWA's response to attractions")}
+
+    def start(self, game: GameView, params: Params) -> State:
+        return {"A": self._first_attractions(game, params), "N": 1.0, "h": game.other.uniform, "t": 0.0}
+
+    def logits(self, state: State, game: GameView, params: Params) -> Floats:
+        return np.asarray(params["self_tuning_lambda"] * state["A"])
+
+    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
+        t = state["t"] + 1
+        h = state["h"] + (seen.shares - state["h"]) / t
+        phi = 1 - 0.5 * ((h - seen.shares) ** 2).sum(axis=-1, keepdims=True)
+        received = (seen.choice * seen.payoffs).sum(axis=-1, keepdims=True)
+        delta = 1.0 * (seen.payoffs >= received - TIE * (game.high - game.low))
+        return {**_attract(state, seen, phi, delta, 0), "h": h, "t": t}

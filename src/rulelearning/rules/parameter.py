@@ -1,0 +1,69 @@
+"""A parameter's bounds, and where to look for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal
+
+from rulelearning.core.errors import ModelError
+
+SMALLEST_MASS = 1e-6
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A number between `low` and `high`, such as `Parameter(0, 1, "weight of the latest period")`."""
+
+    low: float
+    high: float
+    meaning: str = ""
+    _: KW_ONLY
+    likely: tuple[float, float] | None = None
+    """Where searches start; the whole range by default."""
+    log_from: float | None = None
+    """For a range of several orders of magnitude: search on a log scale from this far above `low`.
+
+    If it is negative, the scale runs down from `high`.
+    """
+    per_payoff: bool = False
+    """True if it multiplies payoffs. The numbers above are then divided by the range of the payoffs."""
+    kind: Literal["plain", "nu", "gain", "mass"] = "plain"
+    """The engine's own parameters are searched on scales of their own."""
+
+    def __post_init__(self) -> None:
+        low, high = self.likely or (self.low, self.high)
+        if not (-math.inf < self.low <= low < high <= self.high < math.inf):
+            raise ModelError(
+                f"A parameter has the bounds {self.low} and {self.high}, and likely={self.likely}. "
+                "Give finite bounds, the lower one first, and a likely range between them."
+            )
+
+    def for_payoffs(self, span: float) -> Parameter:
+        """The bounds in games whose payoffs have this range."""
+        return self.scaled(1 / span) if self.per_payoff else self
+
+    def scaled(self, factor: float) -> Parameter:
+        return replace(
+            self,
+            low=self.low * factor,
+            high=self.high * factor,
+            likely=self.likely and (self.likely[0] * factor, self.likely[1] * factor),
+            log_from=self.log_from and self.log_from * factor,
+            per_payoff=False,
+        )
+
+    @property
+    def typical(self) -> float:
+        """An unremarkable value inside the bounds."""
+        low, high = self.likely or (self.low, self.high)
+        return low + 0.382 * (high - low)
+
+
+def mass(meaning: str) -> Parameter:
+    return Parameter(0, 1, meaning, kind="mass")
+
+
+def precision(meaning: str) -> Parameter:
+    """A logit's λ."""
+    return Parameter(0, 1000, meaning, likely=(1, 20), log_from=1, per_payoff=True)

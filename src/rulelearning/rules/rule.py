@@ -1,0 +1,111 @@
+"""The one interface of all rules, built in or not."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.rules.parameter import Parameter
+from rulelearning.rules.view import GameView, Seen
+
+State = Mapping[str, Any]
+Params = Mapping[str, Any]
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
+
+
+def softmax(logits: Floats) -> Floats:
+    """The logit choice probabilities, along the last axis."""
+    return np.exp(log_softmax(logits))
+
+
+class Rule:
+    """A behavioural rule: start a run, play, and update on what was seen.
+
+    The steps are called for many learners at once. Every array has the actions on its last axis, or a last
+    axis of length 1 for a single number per learner, so reduce with `axis=-1, keepdims=True`. A step must
+    not change its arguments. The same steps serve the likelihood, its gradient and simulation.
+    """
+
+    name: str
+    """Its name in a model. The default is the class's, as in "trend-follower" for `TrendFollower`."""
+    parameters: Mapping[str, Parameter] = {}
+    individual: bool = False
+    """True if it follows a subject's own choices, so that models with it default to the individual level."""
+    per_action: bool = False
+    """True if it is a family of one rule per action, which cannot keep their own merit in another game."""
+    own_tau: bool = False
+    """True if its `aspiration` has a transference of its own."""
+    omit_last: Literal["session", "run"] | None = None
+    """Leaves it out of the mixture in the last period of the session, or of each run."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+
+    def start(self, game: GameView, params: Params) -> State:
+        """The state at the start of a run, as a dict of numbers and arrays."""
+        return {}
+
+    def play(self, state: State, game: GameView, params: Params) -> Floats | list[Floats]:
+        """The probability of each action. A list makes a family of rules, which share a mass equally."""
+        raise NotImplementedError("a rule needs a play method")
+
+    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
+        """The state after a period. It is kept as it was for a learner who lacks a part of `seen` that is read."""
+        return state
+
+    def reward(self, state: State, seen: Seen, game: GameView, params: Params) -> Floats | None:
+        """What reinforces the rule, given the state in which it played. None means its payoff."""
+        return None
+
+    def aspiration(self, game: GameView) -> Floats | None:
+        """The first level a¹ of a rule that is reinforced by a slowly adapting level. It adds `theta_<name>`."""
+        return None
+
+    def for_actions(self, count: int) -> Mapping[str, Parameter]:
+        """The parameters, where they depend on the largest number of actions."""
+        return self.parameters
+
+    def overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Rule, method)
+
+    @property
+    def key(self) -> str:
+        """The name as a part of parameters' names."""
+        return self.name.replace("-", "_")
+
+    @property
+    def mass_name(self) -> str:
+        return f"delta_{self.key}"
+
+    @property
+    def label(self) -> str:
+        """The name with any options, as a model's name has it."""
+        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        options = [
+            f"{field.name}={str(value).lower()}"
+            for field in fields
+            if isinstance(value := getattr(self, field.name), str | int | float)
+            and value != field.default
+            and field.name != "name"
+        ]
+        return f"{self.name}({','.join(options)})" if options else self.name
+
+
+class LogitRule(Rule):
+    """A rule that plays `softmax(logits)`. It stays exact where those probabilities underflow."""
+
+    def logits(self, state: State, game: GameView, params: Params) -> Floats:
+        raise NotImplementedError("a logit rule needs a logits method")
+
+    def play(self, state: State, game: GameView, params: Params) -> Floats:
+        return softmax(self.logits(state, game, params))

@@ -1,0 +1,117 @@
+"""What a rule is shown: the game, and what happened in a period, for many learners at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.games.replies import best_reply
+from rulelearning.games.side import Side
+
+
+def frozen(array: Floats) -> Floats:
+    """Read-only, so that a rule which changes its arguments fails at once."""
+    array.flags.writeable = False
+    return array
+
+
+class GameView:
+    """Each learner's game. Arrays have a row per learner, and broadcast against a rule's state."""
+
+    def __init__(self, sides: Sequence[Side], index: Ints) -> None:
+        used, self._index = np.unique(index, return_inverse=True)
+        self._sides = [sides[i] for i in used]
+        self.n_actions = len(self._sides[0].actions)
+
+    def _each(self, value: Callable[[Side], Any]) -> Floats:
+        # With the actions slowest in memory, NumPy's sums over them run along whole rows of learners.
+        values = np.array([np.atleast_1d(value(side)) for side in self._sides], dtype=float)
+        return frozen(np.asfortranarray(values[self._index]))
+
+    def payoffs(self, belief: Floats) -> Floats:
+        """Each action's expected payoff against a distribution of the others' actions."""
+        if len(self._sides) == 1 and self._sides[0].statistic is not None:
+            return self._sides[0].payoffs(belief)
+        return np.asarray(np.einsum("...jk,...k->...j", self._matrices, belief))
+
+    def best_reply(self, belief: Floats) -> Floats:
+        """Equal weight on the best replies to a distribution of the others' actions."""
+        return best_reply(self.payoffs(belief), self.high - self.low)
+
+    @cached_property
+    def _matrices(self) -> Floats:
+        return self._sides[0].matrix if len(self._sides) == 1 else self._each(lambda side: side.matrix)
+
+    @cached_property
+    def other(self) -> GameView:
+        """The game as the other role sees it; the same, in a one-population game."""
+        return GameView([side.other for side in self._sides], self._index)
+
+    @cached_property
+    def uniform(self) -> Floats:
+        return self._each(lambda side: np.full(self.n_actions, 1 / self.n_actions))
+
+    @cached_property
+    def equilibrium(self) -> Floats:
+        """Own play under the Nash prior."""
+        return self._each(lambda side: side.other.nash)
+
+    @cached_property
+    def cooperative(self) -> Floats:
+        return self._each(lambda side: side.cooperative)
+
+    @cached_property
+    def cooperative_payoff(self) -> Floats:
+        return self._each(lambda side: side.cooperative_payoff)
+
+    @cached_property
+    def regions(self) -> Floats:
+        """The share of beliefs to which each action is the best reply."""
+        return self._each(lambda side: side.regions)
+
+    @cached_property
+    def low(self) -> Floats:
+        """The smallest payoff."""
+        return self._each(lambda side: side.low)
+
+    @cached_property
+    def high(self) -> Floats:
+        """The largest payoff."""
+        return self._each(lambda side: side.high)
+
+
+class Seen:
+    """What learners know after a period. It notes which parts are read, since some may be unknown."""
+
+    def __init__(self, where_known: Callable[[str], tuple[Floats, Bools]]) -> None:
+        self.where_known = where_known
+        """A part by its name, with a stand-in where it is unknown, and for whom it is known."""
+        self.read: set[str] = set()
+
+    def _get(self, part: str) -> Floats:
+        self.read.add(part)
+        return self.where_known(part)[0]
+
+    @property
+    def shares(self) -> Floats:
+        """p: the shares of the actions of those whom the learner plays against."""
+        return self._get("shares")
+
+    @property
+    def own_shares(self) -> Floats:
+        """The shares in the learner's own role; p, in a one-population game."""
+        return self._get("own_shares")
+
+    @property
+    def payoffs(self) -> Floats:
+        """u: what each action would have earned."""
+        return self._get("payoffs")
+
+    @property
+    def choice(self) -> Floats:
+        """s: the learner's own choice, as a distribution."""
+        return self._get("choice")
