@@ -19,7 +19,11 @@ from rulelearning.core.files import PathLike
 from rulelearning.data import builtin, plan, seating
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.plan import Matching
+from rulelearning.data.reading import Reading, counted
+from rulelearning.games import sheets
 from rulelearning.games.files import GamesLike, read_games
+
+EXAMPLE = '  sessions = [["16", "13"]]\n  periods = 12\n  subjects = 25'
 
 
 class Design:
@@ -88,7 +92,9 @@ class Design:
         """
         design = cls.__new__(cls)
         chose = experiment.action != MISSING
-        design._plan = replace(experiment, action=np.minimum(experiment.action, 0), simulated=True)
+        design._plan = replace(
+            experiment, action=np.minimum(experiment.action, 0), simulated=True, reading=Reading()
+        )
         design._matching, design._pools, design._n_sessions = None, [], experiment.n_sessions
         if experiment.partner_action is not None:
             unnamed = chose & (experiment.partner_action != MISSING)
@@ -108,14 +114,19 @@ class Design:
         path = Path(source)
         if source in builtin.DESIGN_ARGUMENTS and not path.is_file():
             return cls(**builtin.DESIGN_ARGUMENTS[str(source)])
-        try:
-            return cls(**_arguments(tomllib.loads(path.read_text("utf-8-sig")), path.parent))
-        except OSError as error:
+        if not path.exists():
             raise DataError(
-                f"Cannot read {path}: {error.strerror}. Give a design file, or one of the papers' designs. "
+                f"There is no file {path}. Give a design file, or one of the papers' designs. "
                 f"{suggestion(str(source), builtin.DESIGN_ARGUMENTS)}"
+            )
+        text = sheets.decode(sheets.read_bytes(path), str(path))
+        try:
+            return cls(**_arguments(tomllib.loads(text), path.parent))
+        except tomllib.TOMLDecodeError as error:
+            raise DataError(
+                f"{path} is not valid TOML: {error}. A design is written as\n{EXAMPLE}"
             ) from error
-        except ValueError as error:
+        except DataError as error:
             raise DataError(f"{path}: {error}") from error
 
     @property
@@ -149,7 +160,7 @@ class Design:
         used = self._plan.take(np.arange(min(self._n_sessions, self._plan.n_sessions)))
         games = dict.fromkeys(used.sides[side].game for side in np.flatnonzero(np.bincount(used.side)))
         parts = [
-            f"{self._n_sessions:,} session{'s' * (self._n_sessions > 1)} of {_span(used.n_subjects)} "
+            f"{counted(self._n_sessions, 'session')} of {_span(used.n_subjects)} "
             f"subjects and {_span(used.n_periods)} periods",
             f"game{'s' * (len(games) > 1)} {listing(games)}",
             f"{self.feedback or 'unstated'} feedback",
@@ -179,10 +190,7 @@ def _arguments(table: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise DataError(f'"{key}" is not a key of a design. {suggestion(key, parameters)}')
     absent = [name for name, p in parameters.items() if p.default is p.empty and name not in table]
     if absent:
-        raise DataError(
-            f'The design lacks {listing(absent)}. The least that it needs is like sessions = [["16", "13"]], '
-            "periods = 12 and subjects = 25, each on its own line."
-        )
+        raise DataError(f"The design lacks {listing(absent)}. The least that it needs is\n{EXAMPLE}")
     games = table.get("games", "games.toml" if (folder / "games.toml").exists() else None)
     return table | {"games": folder / games if isinstance(games, str) else games}
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from rulelearning.core.arrays import Ints, ranges
 from rulelearning.core.errors import DataError, suggestion
-from rulelearning.data.experiment import Experiment, Feedback
+from rulelearning.data.experiment import MOST_SLOTS, Experiment, Feedback
+from rulelearning.data.reading import counted
 from rulelearning.data.seating import numbered
 from rulelearning.games.game import Game
 from rulelearning.games.validation import label
 
-MOST_SLOTS = 20_000_000
 Matching = Literal["session", "fixed-groups", "random-groups", "fixed-pairs", "random-pairs"]
 
 
@@ -72,7 +72,7 @@ def _spread(place: str, value: object, n: int, unit: str, hint: str = "") -> lis
     items = _items(value)
     if items is not None and len(items) != n:
         raise DataError(
-            f"{place} is {value!r:.60}, for {n} {unit}{'s' * (n > 1)}. Give one number, or one for each "
+            f"{place} is {value!r:.60}, for {counted(n, unit)}. Give one number, or one for each "
             f"{unit}.{hint}"
         )
     return [value] * n if items is None else items

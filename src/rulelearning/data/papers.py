@@ -1,0 +1,78 @@
+"""The games, designs, estimates and choices of Stahl (2001) and Stahl and Haruvy (2002), by name."""
+
+from pathlib import Path
+
+from rulelearning.core.errors import DataError, ModelError, suggestion
+from rulelearning.core.files import PathLike, write_whole
+from rulelearning.data import builtin
+from rulelearning.data.design import Design
+from rulelearning.data.experiment import Experiment
+from rulelearning.games.files import games_toml, read_games
+from rulelearning.games.game import Game
+
+_ALIASES = {"stahl2001": "stahl2001:S627"}
+DESIGNS = tuple(builtin.DESIGN_ARGUMENTS)
+ESTIMATES = (*builtin.PARAMETERS, *_ALIASES)
+
+
+def games() -> dict[str, Game]:
+    """The 2001 paper's games, "I" to "IV", and the 2002 paper's, such as "16"."""
+    return read_games(builtin.GAMES)
+
+
+def design(name: str) -> Design:
+    """The experiment of "stahl2001" or "stahl-haruvy2002".
+
+    The 2001 paper does not say which of its four sessions played which games. Here they play I then II,
+    III then IV, II then I, and IV then III.
+    """
+    if name not in DESIGNS:
+        raise DataError(f'There is no built-in design "{name}". {suggestion(str(name), DESIGNS)}')
+    return Design(**builtin.DESIGN_ARGUMENTS[name])
+
+
+def estimates(name: str) -> dict[str, float]:
+    """A model's published estimates, such as those of "stahl-haruvy2002+reciprocity".
+
+    The 2001 paper has a set for each session, such as "stahl2001:S810"; "stahl2001" is that of S627.
+    """
+    if name not in ESTIMATES:
+        raise ModelError(f'There are no published estimates for "{name}". {suggestion(str(name), ESTIMATES)}')
+    return dict(builtin.PARAMETERS[_ALIASES.get(name, name)])
+
+
+def example() -> Experiment:
+    """Table 3 of Stahl and Haruvy (2002): 25 subjects playing game 16 for 12 periods."""
+    # The reader brings in pandas, which nothing else here needs.
+    from rulelearning.data.read import read
+
+    return read(builtin.CHOICES, games=_example_games())
+
+
+def write_example(directory: PathLike) -> list[Path]:
+    """Write the example as choices.csv and games.toml, and return their paths.
+
+    If either is there already with other contents, nothing is written.
+    """
+    folder = Path(directory)
+    files = {
+        folder / "choices.csv": builtin.CHOICES.read_bytes(),
+        folder / "games.toml": games_toml(_example_games()).encode(),
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        different = [
+            path for path, content in files.items() if path.exists() and path.read_bytes() != content
+        ]
+    except OSError as error:
+        raise DataError(f"Cannot use {error.filename}: {error.strerror}. Name another directory.") from error
+    if different:
+        raise DataError(f"{different[0]} exists and is not the example. Move it, or name another directory.")
+    for path, content in files.items():
+        if not path.exists():
+            write_whole(path, content)
+    return list(files)
+
+
+def _example_games() -> dict[str, Game]:
+    return {"16": games()["16"]}
