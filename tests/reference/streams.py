@@ -132,6 +132,6 @@ def individual(subject, seated, feedback):
 
     shown = {"session": others, "group": group, "partner": partner}[feedback]
     met = partner or (shown if me.group is None else group)
-    alone = side.other is not side and not any(seat.side is side for seat in shown)
+    alone = side.other is not side and not choices(shown, side)
     u = side.against(choices(met, side.other), sum(seat.side is side.other for seat in met))
     return shares(shown, side.other), shares([me] if alone else shown, side), u
