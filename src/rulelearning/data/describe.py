@@ -231,7 +231,7 @@ def _side_lines(side: Side, facts: dict[str, Any]) -> list[str]:
         items["Nash prior"] = (
             facts.get("problem") or shares(facts["nash"]) + " (stated)" * facts["nash_is_stated"]
         )
-        items["best-reply regions"] = shares(facts["regions"])
+        items["best-reply regions"] = shares(facts["regions"], ".3g")
         items["cooperative"] = play(facts["cooperative"])
     role = "" if side.role is None else f"{side.role}: "
     return [f"  {role + name:{len(role) + 20}}{text}" for name, text in items.items()]

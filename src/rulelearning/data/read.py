@@ -113,7 +113,7 @@ def _sides(
         known = read_games(games)
         names = rows["game"].take(~rows["game"].among(BLANKS)).ordered()[0].labels if "game" in rows else []
         if len(known) == len(names) == 1 and is_unnamed(games):
-            known = {names[0]: game.named(names[0]) for game in known.values()}
+            known = {names[0]: next(iter(known.values())).named(names[0])}
         return choices.named_sides(rows, known)
     if beside is not None and beside.is_file():
         known = read_games(beside)

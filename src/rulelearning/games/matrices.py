@@ -2,8 +2,9 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ class _Block:
     line: int
     header: list[str]
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
+    semicolons: bool = False
+    """They separate cells where the comma is the decimal mark, and the point may mark thousands."""
 
     def error(self, line: int, problem: str) -> DataError:
         return DataError(f"{self.source}, {self.unit} {line}: {problem}")
@@ -38,7 +41,8 @@ def from_text(text: str, path: Path) -> dict[str, Game]:
     """Commas separate only where nothing else does, since they may also be decimal commas."""
     bare = re.sub(r'"[^"]*"', "", text).split("\n")
     separator = next((s for s in "\t;|" if sum(line.count(s) >= 2 for line in bare) >= 2), ",")
-    return _games(_blocks(sheets.records(text, separator, str(path)), str(path), "line", ""), path)
+    blocks = _blocks(sheets.records(text, separator, str(path)), str(path), "line", "")
+    return _games([replace(block, semicolons=separator == ";") for block in blocks], path)
 
 
 def from_sheets(grids: Mapping[str, Sequence[Sequence[Any]]], path: Path) -> dict[str, Game]:
@@ -54,8 +58,8 @@ def _blocks(records: Iterable[tuple[int, Sequence[Any]]], source: str, unit: str
     """Each header with the rows of payoffs below it. Lines without payoffs are titles or remarks."""
     rows = [(line, [label(cell) for cell in cells]) for line, cells in records]
     rows = [(line, cells) for line, cells in rows if any(cells)]
-    used = sorted({i for _, cells in rows for i, cell in enumerate(cells) if cell})
-    rows = [(line, [cells[i] for i in used if any(cells[i:])]) for line, cells in rows]
+    used = sorted({i for _, cells in rows if not _lone(cells) for i, cell in enumerate(cells) if cell})
+    rows = [(line, _lone(cells) or [cells[i] for i in used if any(cells[i:])]) for line, cells in rows]
 
     def has_payoffs(cells: list[str]) -> bool:
         return bool(cells[0]) and any(re.fullmatch(r"[-−+(\s$€£]*\.?[0-9][^a-df-z]*", x) for x in cells[1:])
@@ -76,6 +80,12 @@ def _blocks(records: Iterable[tuple[int, Sequence[Any]]], source: str, unit: str
         else:
             title, is_open = next(filter(None, cells)), False
     return blocks
+
+
+def _lone(cells: list[str]) -> list[str]:
+    """A row's only text, which is a title wherever it stands."""
+    filled = [cell for cell in cells if cell]
+    return filled if len(filled) == 1 else []
 
 
 def _games(blocks: list[_Block], path: Path) -> dict[str, Game]:
@@ -103,7 +113,8 @@ def _game(block: _Block, name: str) -> Game:
     payoffs = _payoffs(block)
 
     def key(action: str) -> str | float:
-        return action.casefold() if math.isnan(number(action)) else number(action)
+        text = " ".join(unicodedata.normalize("NFKC", action).casefold().split())
+        return text if math.isnan(number(text.replace(",", "."))) else number(text.replace(",", "."))
 
     rows, columns = [key(action) for action in own], [key(action) for action in other]
     if len(rows) == len(columns) and set(rows) == set(columns):
@@ -133,12 +144,15 @@ def _payoffs(block: _Block) -> Floats:
             cells[0][0],
             f'"{cells[0][1]}" may be one payoff or two. Write "(3, 5)" for two, or 3.5 with a point for one.',
         )
-    clear = any(not _THOUSANDS.fullmatch(cell) for _, cell in commas)
+    # A mark is known to be decimal if it also stands where it cannot mark thousands.
+    decimal = {mark for _, cell in cells for mark in ".," if mark in cell and not _THOUSANDS.fullmatch(cell)}
+    if not (commas or block.semicolons):
+        decimal.add(".")
     values = []
     for line, cell in cells:
-        if commas and _THOUSANDS.fullmatch(cell) and ("." in cell or not clear):
+        if _THOUSANDS.fullmatch(cell) and cell[-4] not in decimal:
             raise block.error(
-                line, f'"{cell}" may be in thousands or a decimal. Write 1500 or 1.5, with no comma.'
+                line, f'"{cell}" may be in thousands or a decimal. Write it as 1500, or as 1.5.'
             )
         match = _PAIR.fullmatch(cell)
         parts = (

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rulelearning.core.errors import DataError
 
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_BYTES = 2 * 10**9
 
 
@@ -28,9 +29,8 @@ def decode(content: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252 text, with each line ending in a line feed alone."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise DataError(f"{name} is not in a format that can be read. Save it as CSV in UTF-8, or as .xlsx.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -38,6 +38,7 @@ def decode(content: bytes, name: str) -> str:
 
 def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Each record of delimited text, with the line on which it starts."""
+    csv.field_size_limit(MOST_BYTES)  # oTree apps keep whole logs in one cell.
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
     try:

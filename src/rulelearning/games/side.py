@@ -65,7 +65,7 @@ class Side:
         """Each action's expected payoff against beliefs [..., J'] about the others."""
         beliefs = np.asarray(q, dtype=float)
         if self.statistic is None or self.players == 2:
-            return beliefs @ self.matrix.T
+            return np.asarray(beliefs @ self.matrix.T)
         return order.against_draws(self.matrix, self.statistic, self.players, beliefs)
 
     def payoffs_against(self, counts: Ints) -> Floats:

@@ -28,8 +28,8 @@ def named_sides(rows: Rows, games: dict[str, Game]) -> tuple[list[Side], Ints]:
             row = rows.first(game == UNKNOWN)
             raise rows.error(
                 row,
-                f'game "{rows["game"][row]:.40}" is not among the games ({listing(games)}). Correct the row or '
-                f"add the game; if the column means something else, add {column_option('game', '')}.",
+                f'game "{rows["game"][row]:.40}" is not among the games ({listing(games)}). Correct the '
+                f"row or add the game; if the column means something else, add {column_option('game', '')}.",
             )
         if len(games) == 1:
             game = np.zeros_like(game)
@@ -118,8 +118,8 @@ def _view(rows: Rows, row: int, text: str) -> tuple[Matrix, Matrix]:
     if cells.ndim < 2 or cells.shape[2:] not in ((), (2,)) or not np.isfinite(cells).all():
         raise rows.error(
             row,
-            f"the game {text:.60} is not a matrix of numbers. Write [[3, 0], [5, 1]], or [own payoff, other's] "
-            "in each cell.",
+            f"the game {text:.60} is not a matrix of numbers. Write [[3, 0], [5, 1]], or "
+            "[own payoff, other's] in each cell.",
         )
     own, other = (cells, cells) if cells.ndim == 2 else (cells[..., 0], cells[..., 1].T)
     return tuple(map(tuple, own.tolist())), tuple(map(tuple, other.tolist()))
@@ -131,13 +131,13 @@ def stand_in(rows: Rows) -> tuple[list[Side], Ints]:
     actions = tuple(text for text in found.labels if folded(text) not in BLANKS)
     if len(actions) > MOST_ACTIONS:
         raise DataError(
-            f"{rows.sources}: {rows.log.fields['action']} has {len(actions):,} different values, and a game may "
-            f"have {MOST_ACTIONS} actions. Name the action's field with {column_option('action')}."
+            f"{rows.sources}: {rows.log.fields['action']} has {len(actions):,} different values, and a "
+            f"game may have {MOST_ACTIONS} actions. Name the action's field with {column_option('action')}."
         )
     names, codes = ["?"], np.zeros(len(rows), dtype=np.int64)
     if "game" in rows:
         games, _ = rows["game"].ordered()
-        names, codes = games.labels, np.where(games.among({""}), MISSING, games.codes)
+        names, codes = games.labels, np.where(games.blank(), MISSING, games.codes)
     matrix = np.eye(len(actions))
     return [Side(name, None, actions, matrix) for name in names], codes
 

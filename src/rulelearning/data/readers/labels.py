@@ -15,27 +15,29 @@ from natsort import natsort_keygen
 
 from rulelearning.core.arrays import Bools, Ints, Labels
 from rulelearning.data.experiment import MISSING
-from rulelearning.games.validation import label, number
+from rulelearning.games.validation import label
 
 UNKNOWN = -2
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})
 """What programs write for a missing value. An action or a game of that name comes first."""
 
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
-_ESCAPED = re.compile(r"'[=+\-@']")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}[.,]?[0-9]{0,30}|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
+_ESCAPED = {"'=", "'+", "'-", "'@", "''"}
 _natural = natsort_keygen()
 
 
 def folded(text: str) -> str:
     """What two spellings of one label share: case, spaces, leading zeros and a trailing .0 do not count."""
+    if text.isascii() and text.isalnum() and text[0] != "0":  # Most labels, and there may be a million.
+        return text.lower()
     text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
     return str(int(whole[1])) if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def value(text: str) -> float:
     """The number in a label, with a decimal point or comma; NaN if there is none."""
-    result = number(text.replace(",", "."))
-    return result if math.isfinite(result) else math.nan
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
 def positions(labels: Sequence[str], known: Sequence[str]) -> Ints:
@@ -90,9 +92,9 @@ class Column:
             codes, distinct = pd.factorize(
                 cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore")
             )
-        labels = [label(cell) for cell in np.asarray(distinct)]
+        labels = [cell.strip() if type(cell) is str else label(cell) for cell in np.asarray(distinct)]
         if escaped:
-            labels = [text[1:] if _ESCAPED.match(text) else text for text in labels]
+            labels = [text[1:] if text[:2] in _ESCAPED else text for text in labels]
         return cls(np.where(codes < 0, len(labels), codes), [*labels, ""])
 
     @classmethod
@@ -117,7 +119,7 @@ class Column:
         )
 
     def __getitem__(self, row: int | np.integer[Any]) -> str:
-        return self.labels[self.codes[row]]
+        return self.labels[int(self.codes[row])]
 
     def take(self, rows: Ints | Bools) -> Column:
         return Column(self.codes[rows], self.labels)
@@ -128,6 +130,9 @@ class Column:
     def among(self, keys: frozenset[str] | set[str]) -> Bools:
         """The rows whose folded label is one of these."""
         return np.array([folded(text) in keys for text in self.labels], dtype=bool)[self.codes]
+
+    def blank(self) -> Bools:
+        return np.array([not text for text in self.labels], dtype=bool)[self.codes]
 
     def used(self) -> Column:
         """Without the labels that no row has."""
@@ -151,4 +156,4 @@ class Column:
 
 
 def _plain(text: str) -> str:
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+    return whole[1] if not text.isalnum() and (whole := _WHOLE.fullmatch(text)) else text

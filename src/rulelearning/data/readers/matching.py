@@ -88,12 +88,12 @@ def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
         if "partner_action" not in rows and (not left_out or (found < 0).all()):
             raise rows.error(
                 row,
-                f'partner "{column[row]:.40}" is not a subject of session {rows["session"][row]}. Correct the '
-                f"row, leave the partner blank, or name the right field with {column_option('partner')}.",
+                f'partner "{column[row]:.40}" is not a subject of session {rows["session"][row]}. '
+                f"Correct it, blank it, or name the right field with {column_option('partner')}.",
             )
         rows.log.warnings.append(
-            f"In {counted(int(strangers.sum()), 'row')} the partner is not a subject of the session, first at "
-            f"{rows.place(row, folder=False)}. Only a partner_action says what such partners chose."
+            f"In {counted(int(strangers.sum()), 'row')} the partner is not a subject of the session, first "
+            f"at {rows.place(row, folder=False)}. Only a partner_action says what such partners chose."
         )
     return partner
 
@@ -107,8 +107,8 @@ def _pairs(data: Experiment, rows: Rows, slot: Ints, group: Ints) -> Ints:
         row = rows.first(size[slot] > 2)
         raise rows.error(
             row,
-            f'the feedback is "partner", but group {rows["group"][row]} has {size[slot[row]]} members. Give the '
-            f'feedback as "group", or name the partner\'s field with {column_option("partner")}.',
+            f'the feedback is "partner", but group {rows["group"][row]} has {size[slot[row]]} members. '
+            f'Give the feedback as "group", or name the partner\'s field with {column_option("partner")}.',
         )
     position = data.slot_positions()[known]
     other = np.bincount(pair, weights=position).astype(np.int64)[pair] - position
@@ -141,8 +141,8 @@ def _check_partners(data: Experiment, rows: Rows, slot: Ints, partner: Ints) -> 
             chosen = data.sides[data.side[theirs[row]]].actions[data.action[theirs[row]]]
             raise rows.error(
                 row,
-                f'the partner\'s action is "{rows["partner_action"][row]}", but the partner chose "{chosen}". '
-                f"Correct the row, or do without one of the two, as with {column_option('partner', '')}.",
+                f'the partner\'s action is "{rows["partner_action"][row]}", but the partner chose '
+                f'"{chosen}". Correct the row, or ignore one of the two: {column_option("partner", "")}.',
             )
     if (one_way := named & (partner[theirs] != MISSING) & (partner[theirs] != position)).any():
         rows.log.warnings.append(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rulelearning.core.errors import DataError, listing
 from rulelearning.data.readers.labels import BLANKS, Column
-from rulelearning.data.readers.request import SYNONYMS, Request, column_option, squeezed
+from rulelearning.data.readers.request import Request, column_option, squeezed
 from rulelearning.data.readers.table import Table
 
 _WIDE = re.compile(r"(.+)\.([0-9]{1,6})\.((?:player|group|subsession)\..+)", re.IGNORECASE)
@@ -33,7 +33,9 @@ def adapted(table: Table) -> Table:
     if any(map(_WIDE.fullmatch, header)):
         table = _long(table)
     elif "subsession.round_number" in header:
-        table = replace(table, format="oTree")
+        # Read beside a wide export, a per-app one needs no choice of app.
+        request = table.request if "app" in header else table.request.without("app")
+        table = replace(table, format="oTree", request=request)
     else:
         return table
     spelt = {text.lower(): text for text in table.header}
@@ -57,11 +59,12 @@ def _long(table: Table) -> Table:
         for number, fields in apps[app].items():
             fields = shared | fields
             piece = table.cells.iloc[:, list(fields.values())].set_axis(list(fields), axis=1).astype(object)
-            pieces.append(piece.assign(**{"subsession.round_number": number, "app": f"{run} {app}"}))
+            piece["subsession.round_number"], piece["app"] = number, f"{run} {app}"
+            pieces.append(piece)
     cells = pd.concat(pieces, ignore_index=True)
     # Blank lines must stay blank, though each has just been given a round.
     code = next(text for text in shared if text.lower() == "participant.code")
-    filled = ~Column.of(cells[code]).among({""})
+    filled = ~Column.of(cells[code]).blank()
     return replace(
         table,
         format="oTree wide",
@@ -83,8 +86,7 @@ def _without_apps(request: Request, apps: list[str]) -> Request:
 
 def _likely(table: Table, apps: dict[str, dict[int, dict[str, int]]], request: Request) -> list[str]:
     """The apps in which somebody filled in the action's field."""
-    named = request.columns.get("action")
-    names = {squeezed(name) for name in ([named.split("+")[0]] if named else ["action", *SYNONYMS["action"]])}
+    named, names = request.columns.get("action"), request.action_headers()
 
     def filled(app: str, keys: set[str] | None) -> list[str]:
         found: dict[str, None] = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def laid_out(rows: Rows, sides: Sequence[Side], side: Ints, action: Ints) -> tup
     used = np.bincount(slot_side, minlength=len(sides)) > 0
 
     experiment = Experiment(
-        sides=tuple(sides[i] for i in np.flatnonzero(used)),
+        sides=tuple(compress(sides, used)),
         sessions=rows["session"].texts(firsts(session)),
         n_subjects=n_subjects,
         n_periods=n_periods,
@@ -69,7 +69,7 @@ def scattered(values: Ints, slot: Ints, n_slots: int) -> Ints:
 
 
 def _numbered(opens: Bools, n_periods: Ints) -> Labels:
-    run = np.cumsum(opens)
+    run = np.cumsum(opens.astype(np.int64))
     run -= np.repeat(run[offsets(n_periods)[:-1]], n_periods)
     return np.array([str(i + 1) for i in range(run.max() + 1)], dtype=object)[run]
 
@@ -125,8 +125,8 @@ def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
         row, other = round_row[unclear[0] + 1], round_row[unclear[0]]
         raise rows.error(
             row,
-            f'nothing says whether period "{column[row]:.40}" comes before or after "{column[other]:.40}". '
-            "Number the periods, or keep only some rows with --where (in Python, where=).",
+            f'nothing says whether period "{column[row]:.40}" comes before or after '
+            f'"{column[other]:.40}". Number the periods, or keep only some rows with --where.',
         )
     period = numbers[column.codes[round_row]]
     steps = np.where(opens[1:], np.nan, np.diff(period))

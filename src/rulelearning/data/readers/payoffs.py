@@ -39,9 +39,10 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     by_slot[slot] = paid
     low, high = (bound[slot] for bound in _bounds(data))
     slack = tolerance + 1e-6 * np.abs(paid)
-    possible = (paid >= low - slack) & (paid <= high + slack)
+    # Where a partner or a member is unknown, any payoff of the action will do, and so will none.
+    possible = (paid == 0) | ((paid >= low - slack) & (paid <= high + slack))
 
-    failures = []
+    failures: list[tuple[int, str, Floats, Bools, Bools]] = []
     for how, expected, certain in _schemes(data, by_slot):
         expected, certain = expected[slot], certain[slot]
         agrees = checked & (np.abs(paid - expected) <= slack)
@@ -64,12 +65,12 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     )
     where = f"{field} disagrees with the game, first at {rows.place(row, folder=False)}: {problem}"
     for _, _, expected, _, sure in failures:
-        if line := _other_units(expected[sure], paid[sure], tolerance):
+        if (line := _other_units(expected[sure], paid[sure], tolerance)) and sure[row]:
             rows.log.warnings.append(
                 f"{where} It is in other units: {line[0]:.4g} × the game's {line[1]:+.4g}."
             )
             return
-    hint = "Is the matrix transposed? Its rows are one's own actions."
+    hint = "Check that the matrix is not transposed (its rows are one's own actions), and who met whom."
     if binding:
         raise rows.error(row, f"{problem} {hint} To skip the check, add {column_option('payoff', '')}.")
     rows.log.warnings.append(f"{where} {hint}")
@@ -130,7 +131,7 @@ def _against_partner(data: Experiment) -> Scheme:
 
 
 def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None) -> Iterator[Scheme]:
-    """Against all others on average or in sum, against all with oneself, or (given `paid`) against any one."""
+    """Against the others on average or in sum, against all with oneself, or (given `paid`) any one."""
     from scipy.sparse import csr_array
 
     index = {side: i for i, side in enumerate(data.sides)}

@@ -81,8 +81,9 @@ def _two_choices(rows: Rows, row: int, other: int, side: Ints) -> DataError:
     if "subject" in rows:
         who = f"subject {rows['subject'][row]} has two choices"
     if rows.table[row] != rows.table[other]:
+        joined = "file+" + rows.log.fields.get("session", "session")
         way_out = (
-            f"If the files are different sessions, add {column_option('session', 'file+' + rows.log.fields.get('session', 'session'))}; "
+            f"If the files are different sessions, add {column_option('session', joined)}; "
             "if they are parts of one, add --column run=file."
         )
     elif "game" in rows and side[row] != side[other] and rows["game"][row] != rows["game"][other]:
@@ -131,7 +132,7 @@ def _note_flags(rows: Rows, kept: Bools) -> None:
     if "demo" in rows and (demo := kept & rows["demo"].among(_YES)).any():
         names = sorted(set(rows["session"].texts(np.flatnonzero(demo))))
         rows.log.warnings.append(
-            f"Kept, though oTree marks them as demos: {counted(len(names), 'session')} ({listing(names, 4)}). "
+            f"Kept, though marked as demo: {counted(len(names), 'session')} ({listing(names, 4)}). "
             "--where session=CODE,CODE keeps only those named."
         )
     if "excluded" in rows and (excluded := kept & rows["excluded"].among(_YES)).any():

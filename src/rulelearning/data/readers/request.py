@@ -77,6 +77,11 @@ class Request:
         usual = [header for name, others in SYNONYMS.items() for header in (name, *others)]
         return {squeezed(header) for header in (*named, *usual, "subsession.round_number")}
 
+    def action_headers(self) -> set[str]:
+        """Squeezed names by which the action's field is known."""
+        named = self.columns.get("action")
+        return {squeezed(named.split("+")[0])} if named else {"action", *SYNONYMS["action"]}
+
     def without(self, name: str) -> "Request":
         """The request once a reader has met the condition on `name`."""
         return Request(

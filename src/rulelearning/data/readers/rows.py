@@ -124,7 +124,7 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
     flags = {name: [spec] for name, spec in (table.keys or {}).items() if name in FLAGS}
     columns = {name: table.column(parts) for name, parts in (fields | flags).items()}
     stored = [name for name, parts in fields.items() if parts[0] in table.header]
-    kept = ~np.all([columns[name].among({""}) for name in stored], axis=0)
+    kept = ~np.all([columns[name].blank() for name in stored], axis=0)
     headers = [columns[name].among({folded("+".join(fields[name]))}) for name in ("period", "action")]
     kept &= ~np.all(headers, axis=0)
     log.counts["rows"] += (before := int(kept.sum()))
@@ -176,7 +176,7 @@ def _order_keys(rows: Rows) -> None:
         if name not in rows:
             continue
         rows.columns[name], merged = rows[name].ordered()
-        blank = rows[name].among(BLANKS if name in ("run", "period") else {""})
+        blank = rows[name].among(BLANKS) if name in ("run", "period") else rows[name].blank()
         if blank.any():
             raise rows.error(
                 rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row."

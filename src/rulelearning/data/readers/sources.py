@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,22 @@ def tables(source: Path | pd.DataFrame, request: Request) -> list[Table]:
         found = [_from_frame(_stata(content, source), str(source), source.name, "Stata", request, first=1)]
     else:
         found = [_from_text(sheets.decode(content, str(source)), source, request)]
-    return [otree.adapted(table) for table in found]
+    return [_stacked_counts(otree.adapted(table)) for table in found]
+
+
+def _stacked_counts(table: Table) -> Table:
+    """`count=A+B+C` says that each action has a column of counts, under the action's name."""
+    spec = table.request.columns.get("count", "")
+    if not spec or len(actions := table.parts(spec)) < 2:
+        return table
+    filled = ~np.all([table.column([action]).blank() for action in actions], axis=0)
+    pieces = [
+        table.cells[filled].assign(action=action, count=table.column([action]).texts(np.flatnonzero(filled)))
+        for action in actions
+    ]
+    request = Request(table.request.columns | {"action": "action", "count": "count"}, table.request.where)
+    lines = np.tile(table.lines[filled], len(actions))
+    return replace(table, cells=pd.concat(pieces, ignore_index=True), lines=lines, request=request)
 
 
 def _from_frame(
@@ -86,20 +102,13 @@ def _from_text(text: str, path: Path, request: Request) -> Table:
     if not re.search(r"\w", text):
         raise _empty(path)
     _within_limit(n_lines := text.count("\n") + (not text.endswith("\n")) - 1, source)
-    start = re.match(rf"(?:.*\n?){{1,{HEAD}}}", text)[0]  # type: ignore[index]
-    for separator in sheets.SEPARATORS:
-        if ztree.recognises(line.split(separator) for line in start.split("\n")):
+    lines_above = text.split("\n", HEAD)[:HEAD]
+    # Quotation marks are ignored here, so that one in a title cannot swallow the header.
+    heads = {separator: [line.split(separator) for line in lines_above] for separator in sheets.SEPARATORS}
+    for separator, head in heads.items():
+        if ztree.recognises(head):
             lines = (line.split(separator) for line in text.split("\n"))
             return ztree.table(enumerate(lines, 1), source, path.name, request)
-
-    # Line by line, so that a quotation mark in a title cannot swallow the header.
-    lines_above = start.split("\n")
-    heads = {
-        separator: [
-            cells for line in lines_above for _, cells in sheets.records(line + "\n", separator, source)
-        ]
-        for separator in sheets.SEPARATORS
-    }
     separator = max(heads, key=lambda separator: _header(heads[separator], request)[:2])
     _, width, at = _header(heads[separator], request)
     if width < 2:
@@ -128,6 +137,7 @@ def _parse(body: str, separator: str, source: str, skipped: int) -> pd.DataFrame
             index_col=False,
             dtype=object,
             na_filter=False,
+            low_memory=len(body) > 2 * 10**8,  # In one piece, equal labels share one string.
             skip_blank_lines=False,
             skipinitialspace=True,
         ).iloc[1:]

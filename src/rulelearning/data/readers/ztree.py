@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.errors import DataError, listing
-from rulelearning.data.readers.request import SYNONYMS, Request, column_option, squeezed
+from rulelearning.data.readers.labels import folded
+from rulelearning.data.readers.request import Request, column_option, squeezed, wanted
 from rulelearning.data.readers.table import Table
 
 Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""
 
-_NUMBER = re.compile(r"-?[0-9]{1,6}")
 _VARIABLE = re.compile(r"[^\W\d][\w\[\], .]*")
 _KEYS = {
     "session": "session",
@@ -33,14 +33,22 @@ def recognises(lines: Iterable[list[str]]) -> bool:
     """Whether one of the lines is the header of a globals or subjects table."""
     for line in lines:
         cells = [_bare(cell) for cell in line[:4]]
-        if cells[2:] in (["globals", "Period"], ["subjects", "Period"]) and _NUMBER.fullmatch(cells[1]):
+        if cells[2:] in (["globals", "Period"], ["subjects", "Period"]) and folded(cells[1]).isdigit():
             return True
     return False
 
 
 def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, request: Request) -> Table:
     """The subjects table, or the one asked for, of the treatments that hold the choices."""
-    tables = _blocks(lines, source)
+    tables, faults = _blocks(lines)
+    # Other tables may hold free text, with tabs and line breaks.
+    asked = wanted(request.where.get(request.key("table") or "", ["subjects"]), tables)
+    for faulty in faults:
+        if folded(faulty) in asked:
+            raise DataError(
+                f"{source}, line {faults[faulty]}: this row of table {faulty} does not fit the header above "
+                "it. The file is cut short or was edited; use z-Tree's own copy."
+            )
     if not tables:
         raise DataError(
             f"{source} is a z-Tree file with no rows. Give the file of a session that was played."
@@ -51,8 +59,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
     treatments, request = tables[chosen[0]], request.without("table")
     variables = {key: [x for block in blocks for x in block[0][3:]] for key, blocks in treatments.items()}
 
-    named = request.columns.get("action")
-    actions = {squeezed(x) for x in ([named.split("+")[0]] if named else ["action", *SYNONYMS["action"]])}
+    named, actions = request.columns.get("action"), request.action_headers()
     likely = [key for key, names in variables.items() if actions & set(map(squeezed, names))]
     # A variable that the experimenter called Treatment is not z-Tree's own number.
     key = request.key("treatment")
@@ -80,35 +87,34 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
     )
 
 
-def _blocks(lines: Iterable[tuple[int, list[str]]], source: str) -> dict[str, dict[str, list[Block]]]:
-    """The blocks that have rows, by table and treatment."""
+def _blocks(
+    lines: Iterable[tuple[int, list[str]]],
+) -> tuple[dict[str, dict[str, list[Block]]], dict[str, int]]:
+    """The blocks that have rows, by table and treatment; and each table's first line that fits no header."""
     tables: dict[str, dict[str, list[Block]]] = {}
+    faults: dict[str, int] = {}
     latest: dict[tuple[str, ...], Block] = {}
     for number, line in lines:
         cells = [_bare(cell) for cell in line]
         while cells and not cells[-1]:
             cells.pop()
-        if len(cells) < 4 or not _NUMBER.fullmatch(cells[1]) or cells[1].startswith("-"):
-            continue  # Version 5's markers and its treatment -1, which lists the clients.
-        key = tuple(cells[:3])
+        if len(cells) < 4 or cells[1] == "-1":
+            continue  # Version 5's markers, and its list of the clients.
+        cells[1] = folded(cells[1])
+        key = _, treatment, name = tuple(cells[:3])
         if cells[3] == "Period" or (
-            cells[2] != "subjects" and all(map(_VARIABLE.fullmatch, line[3 : len(cells)]))
+            name != "subjects" and all(map(_VARIABLE.fullmatch, line[3 : len(cells)]))
         ):
             latest[key] = (["session", "treatment", "table", *cells[3:]], [], [])
-            continue
-        if key not in latest or len(line) < len(latest[key][0]) or len(cells) > len(latest[key][0]):
-            if cells[2] != "subjects":
-                continue  # Chat and questionnaire tables hold free text, with tabs and line breaks.
-            raise DataError(
-                f"{source}, line {number}: this row of the subjects table does not fit the header above it. "
-                "The file is cut short or was edited; use z-Tree's own copy."
-            )
-        header, numbers, rows = latest[key]
-        if not rows:
-            tables.setdefault(cells[2], {}).setdefault(cells[1], []).append(latest[key])
-        numbers.append(number)
-        rows.append(cells + [""] * (len(header) - len(cells)))
-    return tables
+        elif key in latest and len(cells) <= len(latest[key][0]) <= len(line):
+            header, numbers, rows = latest[key]
+            if not rows:
+                tables.setdefault(name, {}).setdefault(treatment, []).append(latest[key])
+            numbers.append(number)
+            rows.append(cells + [""] * (len(header) - len(cells)))
+        else:
+            faults.setdefault(name, number)
+    return tables, faults
 
 
 def _frame(block: Block) -> pd.DataFrame:
