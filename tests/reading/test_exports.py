@@ -64,6 +64,11 @@ def test_otree_counts_what_it_leaves_out(write, game):
     assert read(write(OTREE), game, columns=PICK, where={"_is_bot": "0,1"}).n_sessions == 2
 
 
+def test_a_key_that_stands_twice_is_refused(write, game):
+    with pytest.raises(DataError, match=r'2 columns that may be "session\.code"'):
+        read(write(OTREE.replace("session.is_demo", "session.code")), game, columns=PICK)
+
+
 def test_the_2015_layout(write, game):
     header, rows = OTREE.split("\n", 1)
     header = ",".join(name.capitalize() for name in header.replace("id_in_subsession", "id").split(","))

@@ -171,8 +171,8 @@ def test_the_digest_follows_what_a_likelihood_uses(write, game):
     assert read(write(PLAIN.replace("é", "z")), {"unused": game}).digest == data.digest
     others = [
         read(write(PLAIN.replace("1,C", "1,D", 1)), game),
-        read(write(PLAIN), Game([[3, 0], [5, 2]], "C D".split())),
-        read(write(PLAIN), Game([[3, 0], [5, 1]], "C D".split(), nash=[1, 0])),
+        read(write(PLAIN), Game([[3, 0], [5, 2]], ["C", "D"])),
+        read(write(PLAIN), Game([[3, 0], [5, 1]], ["C", "D"], nash=[1, 0])),
         read(write(PLAIN), game, columns={"run": "period", "period": "period"}),
     ]
     assert len({each.digest for each in [data, *others]}) == 5

@@ -69,10 +69,8 @@ def _columns(data: Experiment) -> dict[str, Coded]:
     columns["action"] = actions(data.action, lambda side: side.actions)
     if data.anonymous:
         del columns["subject"]
-        chosen = columns["action"][1]
         key = (round_ * len(data.sides) + data.side) * (int(data.action.max()) + 2) + data.action + 1
         _, first, totals = np.unique(key, return_index=True, return_counts=True)
-        first, totals = first[chosen[first] != MISSING], totals[chosen[first] != MISSING]
         columns = {name: (labels, codes[first]) for name, (labels, codes) in columns.items()}
         distinct, codes = np.unique(totals, return_inverse=True)
         return columns | {"count": ([str(total) for total in distinct], codes)}

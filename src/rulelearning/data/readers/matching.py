@@ -28,7 +28,8 @@ def matched(
 ) -> Experiment:
     """The experiment with its groups and partners. `met` is each row's partner's action."""
     n_slots = len(data.action)
-    group = _groups(data, rows, slot) if "group" in rows else None
+    grouped = "group" in rows and not rows["group"].among(BLANKS).all()
+    group = _groups(data, rows, slot) if grouped else None
     partner = scattered(_partners(data, rows, slot), slot, n_slots) if "partner" in rows else None
     if feedback == "group" and group is None:
         raise DataError(
@@ -36,20 +37,20 @@ def matched(
             f'{column_option("group")}. If each session is one group, the feedback is "session".'
         )
     if feedback == "partner" and partner is None and met is None:
-        if group is None:
+        partner = None if group is None else _pairs(data, rows, slot, group)
+        if partner is None or partner.max() == MISSING:
             raise DataError(
                 f'The feedback is "partner", but {rows.sources} does not say who met whom. Name a field with '
                 f"{column_option('partner')}, or name the partner_action or the group."
             )
-        partner = _pairs(data, rows, slot, group)
     partner_action = None if met is None else scattered(met, slot, n_slots)
     data = replace(data, group=group, partner=partner, partner_action=partner_action)
     if partner is not None:
         _check_partners(data, rows, slot, partner)
     _note_sizes(data, rows)
     paired = (partner is not None or met is not None) and bool((data.n_subjects != 2).any())
-    grouped = group is not None and bool(group.max() > 0)
-    return replace(data, feedback=feedback or (None if paired or grouped else "session"))
+    divided = group is not None and bool(group.max() > 0)
+    return replace(data, feedback=feedback or (None if paired or divided else "session"))
 
 
 def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:

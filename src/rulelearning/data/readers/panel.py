@@ -133,7 +133,7 @@ def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
     if len(jumps := np.flatnonzero(steps > 1)):
         row, other = round_row[jumps[0] + 1], round_row[jumps[0]]
         rows.log.warnings.append(
-            f"Periods that follow a jump in numbering are taken as consecutive: {counted(len(jumps), 'jump')}, "
+            f"Periods are taken as consecutive across jumps in numbering: {counted(len(jumps), 'jump')}, "
             f"the first from {column[other]} to {column[row]} in session {rows['session'][row]}."
         )
     if any(table.format == "z-Tree" for table in rows.tables) and (period < 1).any():

@@ -62,7 +62,7 @@ class Table:
     def column(self, parts: list[str]) -> Column:
         return Column.joined(
             [
-                Column.of(self.cells[part], escaped=self.format == "CSV")
+                Column.of(self.cells[self.find(part) or part], escaped=self.format == "CSV")
                 if part in self.header
                 else Column.constant(self.name, len(self.cells))
                 for part in parts
