@@ -66,8 +66,8 @@ def test_golden_gradients(row):
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        ("ewa(start=zeros)", [0.5, 0.8411309, 0.5709466]),
-        ("self-tuning-ewa(start=zeros)", [0.5, 0.8807971, 0.5]),
+        ("ewa(first=zeros)", [0.5, 0.8411309, 0.5709466]),
+        ("self-tuning-ewa(first=zeros)", [0.5, 0.8807971, 0.5]),
     ],
 )
 def test_worked_ewa_examples(model, expected):

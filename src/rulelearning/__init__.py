@@ -1,1 +1,73 @@
-"""Estimate, test and compare models of learning in repeated-game experiments."""
+"""Estimate, test and compare models of learning in repeated-game experiments.
+
+The public names load on first use, so that importing the package is instant.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rulelearning.core.version import __version__
+
+if TYPE_CHECKING:
+    from rulelearning.api.fit import Fit as Fit
+    from rulelearning.api.fit import Fits as Fits
+    from rulelearning.api.likelihood import Likelihood as Likelihood
+    from rulelearning.api.loading import load as load
+    from rulelearning.api.model import Model as Model
+    from rulelearning.api.model import model as model
+    from rulelearning.api.results import Bootstrap as Bootstrap
+    from rulelearning.api.results import LRTest as LRTest
+    from rulelearning.api.results import Power as Power
+    from rulelearning.api.studies import compare as compare
+    from rulelearning.api.studies import lr_test as lr_test
+    from rulelearning.api.studies import model_recovery as model_recovery
+    from rulelearning.api.studies import power as power
+    from rulelearning.core.errors import DataError as DataError
+    from rulelearning.core.errors import ModelError as ModelError
+    from rulelearning.data import papers as papers
+    from rulelearning.data.describe import check as check
+    from rulelearning.data.design import Design as Design
+    from rulelearning.data.experiment import Experiment as Experiment
+    from rulelearning.data.papers import example as example
+    from rulelearning.data.read import read as read
+    from rulelearning.games.files import read_games as read_games
+    from rulelearning.games.game import Game as Game
+    from rulelearning.rules.evidence import Grid as Grid
+    from rulelearning.rules.parameter import Parameter as Parameter
+    from rulelearning.rules.rule import LogitRule as LogitRule
+    from rulelearning.rules.rule import Rule as Rule
+    from rulelearning.rules.rule import softmax as softmax
+
+_HOMES = {
+    "api.fit": ["Fit", "Fits"],
+    "api.likelihood": ["Likelihood"],
+    "api.loading": ["load"],
+    "api.model": ["Model", "model"],
+    "api.results": ["Bootstrap", "LRTest", "Power"],
+    "api.studies": ["compare", "lr_test", "model_recovery", "power"],
+    "core.errors": ["DataError", "ModelError"],
+    "data.describe": ["check"],
+    "data.design": ["Design"],
+    "data.experiment": ["Experiment"],
+    "data.papers": ["example", "papers"],
+    "data.read": ["read"],
+    "games.files": ["read_games"],
+    "games.game": ["Game"],
+    "rules.evidence": ["Grid"],
+    "rules.parameter": ["Parameter"],
+    "rules.rule": ["LogitRule", "Rule", "softmax"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = ["__version__"]
+__all__ += sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"rulelearning has no attribute {name!r}")
+    module = importlib.import_module(f"{__name__}.{_HOME_OF[name]}")
+    return module if name == "papers" else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -83,7 +83,7 @@ def evidence(values, weights, kind=rules.Evidence):
 
 
 def parse(term):
-    """'ewa(start=zeros)' is ('ewa', {'start': 'zeros'})."""
+    """'ewa(first=zeros)' is ('ewa', {'start': 'zeros'})."""
     name, options = re.fullmatch(r"([\w-]+)(?:\((.*)\))?", term.replace(" ", "")).groups()
     return name, dict(option.split("=") for option in options.split(",")) if options else {}
 

@@ -7,8 +7,8 @@ from .rules import Family
 
 
 class Ewa(Family):
-    def __init__(self, params, start="uniform"):
-        self.params, self.first = params, start
+    def __init__(self, params, first="uniform"):
+        self.params, self.first = params, first
 
     def first_attractions(self, side):
         if self.first == "estimated":

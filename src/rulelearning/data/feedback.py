@@ -26,7 +26,7 @@ def require_feedback(data: Experiment) -> None:
         raise DataError(
             "These data have groups or partners within a session, and no file records whose choices subjects "
             'were shown. State it with feedback= (--feedback): "session" if everyone\'s, "group" if their '
-            'group\'s, or "partner" if only their partner\'s.'
+            "group's, or \"partner\" if only their partner's."
         )
 
 
@@ -62,7 +62,7 @@ def observe(streams: Streams, cells: Ints) -> None:
         earned[rows, : len(game.actions)] = game.payoffs_against(counts.astype(np.int64))
         if game.statistic is not None:
             # A group's minimum or median is unknown while any member's choice is.
-            known[rows] &= (met.size[rows] != game.players - 1) | (counts.sum(axis=1) == met.size[rows])
+            known[rows] &= (met.size[rows] >= game.players) | (counts.sum(axis=1) == game.players - 1)
     streams.earned[cells] = np.where(known[:, None], earned, np.nan)
 
 
@@ -90,7 +90,9 @@ def _pool(streams: Streams, cells: Ints, place: Ints) -> _Pool:
 def _either(first: Bools, a: _Pool, b: _Pool) -> _Pool:
     rows = first[:, None]
     return _Pool(
-        np.where(rows, a.opposing, b.opposing), np.where(rows, a.alike, b.alike), np.where(first, a.size, b.size)
+        np.where(rows, a.opposing, b.opposing),
+        np.where(rows, a.alike, b.alike),
+        np.where(first, a.size, b.size),
     )
 
 
@@ -115,7 +117,10 @@ def _shown_and_met(streams: Streams, cells: Ints, session: _Pool) -> tuple[_Pool
         group = data.group[streams.slot[cells]]
         grouped, span = group != MISSING, int(data.n_subjects.max())
         alone = span + streams.position[streams.stream[cells]]
-        pools["group"] = grouped, _pool(streams, cells, streams.round[cells] * 2 * span + np.where(grouped, group, alone))
+        pools["group"] = (
+            grouped,
+            _pool(streams, cells, streams.round[cells] * 2 * span + np.where(grouped, group, alone)),
+        )
     if data.partner is not None or data.partner_action is not None:
         pools["partner"] = _partners(streams, cells)
     shown = session

@@ -73,6 +73,17 @@ class Streams:
         index = {(side.game, side.role): i for i, side in enumerate(self.sides)}
         return np.array([index.get((side.game, side.other.role), len(self.sides)) for side in self.sides])
 
+    def only(self, stream: int) -> Streams:
+        """One stream, with all that it saw of the others. It can be fitted, but not played again."""
+        one, cells = slice(stream, stream + 1), slice(*self.starts[stream : stream + 2])
+        shown = self.shown[cells]
+        return Streams(
+            self.data, self.level, self.sides, self.cell_of_slot[:0], self.session[one], self.position[one],
+            self.starts[stream : stream + 2] - self.starts[stream], self.slot[cells], self.round[cells],
+            self.side[cells], self.opens_run[cells], self.counts[cells], shown,
+            shown if self.own_role is self.shown else self.own_role[cells], self.earned[cells],
+        )  # fmt: skip
+
 
 def _leaders(data: Experiment, level: Level) -> tuple[Ints, Ints]:
     """Each stream's first subject, and each subject's stream."""
@@ -115,7 +126,9 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
     opens_run = (time == 0) | (data.opens_run[rounds] != 0) | (side != np.roll(side, 1))
 
     sizes = np.repeat(data.n_subjects, data.n_periods)
-    cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
+    cell_of_slot = starts[stream_of_subject][
+        ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)
+    ]
     cell_of_slot += np.repeat(ranges(np.zeros_like(data.n_periods), data.n_periods), sizes)
 
     sides = tuple(side.rescaled() if rescale else side for side in data.sides)

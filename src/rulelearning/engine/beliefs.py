@@ -100,7 +100,10 @@ def gather_evidence(b: Beliefs, h: History, plan: Plan, tables: Tables, cell: in
             else:
                 given, column = kind - GIVEN, tables.column[cell]
                 on_grid = table(tables.evidence.ctypes.data, actions, (plan.thetas,))
-                y = on_grid[given * tables.evidence.shape[1] + column, j] + b.theta[1] * tables.mean_evidence[given, 0, j, column]
+                y = (
+                    on_grid[given * tables.evidence.shape[1] + column, j]
+                    + b.theta[1] * tables.mean_evidence[given, 0, j, column]
+                )
                 slope = tables.mean_evidence[given, 1, j, column]
             b.y[axis, j], b.y_slope[axis, j] = y, slope
             top = max(top, y)

@@ -4,8 +4,8 @@ import math
 
 from rulelearning.engine.compiling import step
 from rulelearning.engine.grid import A, outer_logit
-from rulelearning.engine.memory import Beliefs, Grid, Sizes
 from rulelearning.engine.inputs import Plan
+from rulelearning.engine.memory import Beliefs, Grid, Sizes
 from rulelearning.engine.simd import LOG2_E, Table, Vector, exp2, filled, largest, log, total
 
 # The rows of `Grid.logs`.

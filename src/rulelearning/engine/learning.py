@@ -75,7 +75,9 @@ def transfer(
 
 
 @step
-def _reward(m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: int, u: Floats, size: int) -> None:
+def _reward(
+    m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: int, u: Floats, size: int
+) -> None:
     """Put g = rule′ u, or the rule's own reward, in `carried`."""
     own = _field(plan, n, row, OWN_REWARD) == 1
     for column in range(1 + n.slots):
@@ -94,7 +96,9 @@ def _reward(m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: in
                 m.carried[column] += tables.slopes[tangent - n.axes - 2, n.actions, tables.column[cell]]
             else:
                 for j in range(size):
-                    m.carried[column] += m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
+                    m.carried[column] += (
+                        m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
+                    )
 
 
 @step
@@ -109,7 +113,15 @@ def _adapt_level(m: Mixture, n: Sizes, row: int, slot: int, theta2: float) -> No
 
 @step
 def reinforce(
-    m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, values: Floats, u: Floats, size: int, best: float
+    m: Mixture,
+    plan: Plan,
+    n: Sizes,
+    tables: Tables,
+    cell: int,
+    values: Floats,
+    u: Floats,
+    size: int,
+    best: float,
 ) -> None:
     """w ← β0 w + gain · g."""
     beta0, gain = values[BETA0], values[GAIN]

@@ -132,7 +132,20 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     target, at = _take(at, n.tangents, 2, floats)
     choices, at = _take(at, 1, actions, floats)
     mixture = Mixture(
-        first, w, level, carried, log_phi, phi, row_pull, credit, play, log_play, in_logs, slope, target, choices
+        first,
+        w,
+        level,
+        carried,
+        log_phi,
+        phi,
+        row_pull,
+        credit,
+        play,
+        log_play,
+        in_logs,
+        slope,
+        target,
+        choices,
     )
 
     state, at = _take(at, 1, 16, floats)

@@ -85,15 +85,13 @@ def _share_credit(m: Mixture, n: Sizes, j: int, p: float) -> None:
 
 
 @step
-def set_scores(m: Mixture, g: Grid, n: Sizes, size: int, predictions: Floats, scores: Floats) -> float:
-    """The slopes of Σ `choices` · ln p̂, but for those inside the grid.
+def add_scores(m: Mixture, g: Grid, n: Sizes, size: int, predictions: Floats, scores: Floats) -> float:
+    """Add the slopes of Σ `choices` · ln p̂, but for those inside the grid.
 
     For these it leaves in the grid's `pull` the choices that are put down to the grid, and gives the number
     that were expected of it.
     """
     chosen = 0.0
-    for slot in range(n.slots):
-        scores[slot] = 0.0
     for row in range(n.rows):
         m.pull[row] = 0.0
     for j in range(size):

@@ -33,7 +33,9 @@ def walk_streams(
     queue = np.zeros(2, np.int64)
     for _ in range(min(threads, len(history.starts) - 1, work // _WORK_PER_THREAD) - 1):
         # Nobody waits for this future: the kernel waits for the streams, which is quicker.
-        _helpers(os.getpid()).submit(walk, history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, False)
+        _helpers(os.getpid()).submit(
+            walk, history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, False
+        )
     walk(history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, True)
 
 

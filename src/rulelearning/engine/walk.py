@@ -66,15 +66,65 @@ def _score_grid(
     size: int,
     mass: float,
     expected: float,
-    values: Floats,
-    scores: Floats,
+    gain: float,
 ) -> None:
+    """Prepare `grid.add_scores`, from the products or, where they did not hold, from the logs."""
     if mass:
         for j in range(size):
             g.pull[j] = ((g.pull[j] / m.play[GRID_ROW, j] if g.pull[j] else 0.0) - expected) / mass
     else:
-        grid_logs.slopes(g, b, plan, size, values[GAIN], m.log_play, g.state[grid.CEILING], expected)
-    grid.add_scores(g, plan, n, size if mass else 0, 0.0 if mass else 1.0, values, scores)
+        grid_logs.slopes(g, b, plan, size, gain, m.log_play, g.state[grid.CEILING], expected)
+
+
+@step
+def _score(
+    g: Grid, b: Beliefs, m: Mixture, plan: Plan, n: Sizes, size: int, mass: float,
+    counts: Floats, predicted: Floats, values: Floats, scores: Floats,
+) -> None:  # fmt: skip
+    """The slopes of the period's log-likelihood, or, if `scores` has a row for each action, of each ln p̂."""
+    by_action, likeliest = len(scores) > 1, 0
+    for j in range(size):
+        likeliest = j if predicted[j] > predicted[likeliest] else likeliest
+    for row in range(len(scores)):
+        for slot in range(n.slots):
+            scores[row, slot] = 0.0
+        if by_action and (row == likeliest or (predicted[row] < 1e-12 and counts[row] == 0)):
+            continue
+        for j in range(size):
+            m.choices[j] = (1.0 if j == row else 0.0) if by_action else counts[j]
+        expected = mixture.add_scores(m, g, n, size, predicted, scores[row])
+        if mixture.in_play(m, GRID_ROW):
+            _score_grid(g, b, m, plan, n, size, mass, expected, values[GAIN])
+            grid.add_scores(g, plan, n, size if mass else 0, 0.0 if mass else 1.0, values, scores[row])
+    # Σ p̂ is 1, which gives one action's slopes for free.
+    for row in range(size if by_action else 0):
+        if row != likeliest:
+            odds = predicted[row] / predicted[likeliest]
+            for slot in range(n.slots):
+                scores[likeliest, slot] -= odds * scores[row, slot]
+
+
+@step
+def _predict(m: Mixture, n: Sizes, size: int, counts: Floats, predicted: Floats) -> float:
+    """Put p̂ in `predicted`, and give Σ n ln p̂."""
+    term = 0.0
+    for j in range(n.actions):
+        predicted[j] = mixture.predict(m, n, j) if j < size else 0.0
+        if counts[j] > 0:
+            term += counts[j] * mixture.log_predict(m, n, j, predicted[j])
+    return term
+
+
+@step
+def _report_shares(g: Grid, m: Mixture, plan: Plan, n: Sizes, cell: int, gain: float, out: Results) -> None:
+    for row in range(out.row_shares.shape[1]):
+        out.row_shares[cell, row] = m.phi[row]
+    if out.grid_shares.size and mixture.in_play(m, GRID_ROW):
+        shares = table(out.grid_shares.ctypes.data, n.blocks, (plan.nus, plan.thetas))
+        for block in range(n.blocks):
+            shares[cell, block] = grid_logs.exp(
+                grid_logs.log_propensity(g, block, gain) - g.state[grid.CEILING]
+            )
 
 
 @kernel
@@ -131,25 +181,11 @@ def walk(
             plays.play_tabled_rules(m, plan, n, tables, cell, size)
             mixture.weigh(m, plan, n, tables, cell, log_mass)
 
-            out.terms[cell] = 0.0
-            for j in range(n.actions):
-                p = out.predictions[cell, j] = mixture.predict(m, n, j) if j < size else 0.0
-                if h.counts[cell, j] > 0:
-                    out.terms[cell] += h.counts[cell, j] * mixture.log_predict(m, n, j, p)
-            directions = out.scores.shape[1]
-            for direction in range(directions):
-                for j in range(size):
-                    m.choices[j] = h.counts[cell, j] if directions == 1 else (1.0 if j == direction and (out.predictions[cell, j] > 1e-12 or h.counts[cell, j] > 0) else 0.0)
-                scores = out.scores[cell, direction]
-                expected = mixture.set_scores(m, g, n, size, out.predictions[cell], scores)
-                if has_grid:
-                    _score_grid(g, b, m, plan, n, size, mass, expected, values, scores)
-            for row in range(out.row_shares.shape[1]):
-                out.row_shares[cell, row] = m.phi[row]
-            if has_grid and out.grid_shares.size:
-                shares = table(out.grid_shares.ctypes.data, n.blocks, (plan.nus, plan.thetas))
-                for block in range(n.blocks):
-                    shares[cell, block] = grid_logs.exp(grid_logs.log_propensity(g, block, values[GAIN]) - log_mass)
+            counts, predicted = h.counts[cell], out.predictions[cell]
+            out.terms[cell] = _predict(m, n, size, counts, predicted)
+            if n.slots:
+                _score(g, b, m, plan, n, size, mass, counts, predicted, values, out.scores[cell])
+            _report_shares(g, m, plan, n, cell, values[GAIN], out)
             if cell == now:
                 break
 

@@ -23,7 +23,13 @@ from rulelearning.models.spec import Mix, engine_parameters
 from rulelearning.rules.evidence import Forecaster, level1, level2
 from rulelearning.rules.parameter import SMALLEST_MASS
 
-_FIXED_SLOTS = {"beta0": inputs.BETA0, "beta1": inputs.GAIN, "tau": inputs.TAU, "sigma": inputs.SIGMA, "theta": inputs.THETA}
+_FIXED_SLOTS = {
+    "beta0": inputs.BETA0,
+    "beta1": inputs.GAIN,
+    "tau": inputs.TAU,
+    "sigma": inputs.SIGMA,
+    "theta": inputs.THETA,
+}
 _KINDS = {"nu0": inputs.HERD, "nu1": inputs.LEVEL1, "nu2": inputs.LEVEL2, "nu3": inputs.NASH}
 ROUNDING = 1e-12
 """How far a sum of masses may be from 1 and still be 1."""
@@ -43,20 +49,27 @@ class Layout:
         """The working values' bounds."""
         self.index = {name: i for i, name in enumerate(self.parameters)}
         self.masses = [i for i, p in enumerate(self.parameters.values()) if p.kind == "mass"]
-        self.typical = np.array([p.typical for p in self.parameters.values()])
-        self.typical[self.masses] = 1 / (len(self.masses) + 1.5)
+        self.typical = self.typical_of_type(0)
         self.has_grid, self.scales_gain = base.grid, base.gain == "(1 - beta0) beta1"
 
         self.theta_steps = grid.thetas - 1 if base.grid and base.theta else 0
         lanes = -(-(self.theta_steps + 2) // PIECE) * PIECE
-        self.thetas = tuple(i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes))
+        self.thetas = tuple(
+            i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes)
+        )
         given = {f"nu_{name}": evidence for name, evidence in mix.evidence.items()}
         if any(side.statistic for side in sides):
             # The kernel knows only matrices.
             given |= {name: kind for name, kind in (("nu1", level1), ("nu2", level2)) if name in mix.axes}
-        self.forecasters = [Forecaster(name[3:], kind, base.theta == "fictitious") for name, kind in given.items()]
-        self.kinds = [inputs.GIVEN + list(given).index(name) if name in given else _KINDS[name] for name in mix.axes]
-        self.rules = [(rule, {name: self.parameters[name] for name in rule.for_actions(actions)}) for rule in mix.rules]
+        self.forecasters = [
+            Forecaster(name[3:], kind, base.theta == "fictitious") for name, kind in given.items()
+        ]
+        self.kinds = [
+            inputs.GIVEN + list(given).index(name) if name in given else _KINDS[name] for name in mix.axes
+        ]
+        self.rules = [
+            (rule, {name: self.parameters[name] for name in rule.for_actions(actions)}) for rule in mix.rules
+        ]
 
         self.mass_slots = inputs.AXES + 2 * len(mix.axes)
         self.slot = {name: slot for name, slot in _FIXED_SLOTS.items() if name in self._engine_names()}
@@ -75,6 +88,12 @@ class Layout:
         self._defaults[self.mass_slots : own_slots] = [-math.inf] * (own_slots - self.mass_slots)
         self._identity = np.zeros((len(self._defaults), len(self._slots)))
         self._identity[self._slots, range(len(self._slots))] = 1
+
+    def typical_of_type(self, number: int) -> Floats:
+        """Unremarkable working values, which differ from one latent type to the next."""
+        values = np.array([p.inside(0.382 + 0.071 * number) for p in self.parameters.values()])
+        values[self.masses] = 1 / (len(self.masses) + 1.5 + number)
+        return values
 
     def _engine_names(self) -> set[str]:
         return set(self.parameters) - {name for _, own in self.rules for name in own}
@@ -139,7 +158,11 @@ class Layout:
         public: list[float] = slopes.tolist()
         for i in self._heights:
             steep = values[i] == 0 and self.mix.grid.ratio > math.e and public[i] != 0
-            public[i] = math.copysign(math.inf, public[i]) if steep else public[i] / self.mix.grid.nu(float(working[i]))[1]
+            public[i] = (
+                math.copysign(math.inf, public[i])
+                if steep
+                else public[i] / self.mix.grid.nu(float(working[i]))[1]
+            )
         if self.scales_gain:
             beta0, beta1 = self.index["beta0"], self.index["beta1"]
             public[beta0] -= values[beta1] * public[beta1]
@@ -156,7 +179,9 @@ class Layout:
                 tangents += [(len(rows), self.slot[name]) for name in own]
                 flags = hasattr(rule, "logits"), rule.overrides("reward")
                 rows.append((family, member if rule.per_action else -1, *flags, theta2, tau))
-        places = list(itertools.product(range(mix.grid.size), repeat=len(mix.axes) - 1)) if self.has_grid else []
+        places = (
+            list(itertools.product(range(mix.grid.size), repeat=len(mix.axes) - 1)) if self.has_grid else []
+        )
         return inputs.Plan(
             nus=mix.grid.nus,
             thetas=self.thetas,
@@ -180,4 +205,6 @@ def check_masses(masses: dict[str, float]) -> None:
         if not (value == 0 or SMALLEST_MASS * (1 - 1e-9) <= value <= 1):
             raise ModelError(f"{name} is {value:g}. Give 0, or a share from {SMALLEST_MASS:g} to 1.")
     if sum(masses.values()) > 1 + ROUNDING:
-        raise ModelError(f"{' + '.join(masses)} is {sum(masses.values()):g}. Give shares that sum to 1 at most.")
+        raise ModelError(
+            f"{' + '.join(masses)} is {sum(masses.values()):g}. Give shares that sum to 1 at most."
+        )

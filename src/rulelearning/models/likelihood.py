@@ -41,6 +41,13 @@ class Likelihood:
         self.spec, self.streams = replace(spec, level=streams.level), streams
         self.parameters = Parameters(self.spec, streams.sides)
         self.learners = [Learner(layout, streams) for layout in self.parameters.layouts]
+        self._chosen = streams.counts.sum(axis=1, keepdims=True)
+        cells, actions = streams.counts.shape
+        self._fisher = (
+            len(self.learners) == 1
+            and actions <= 10
+            and cells < (5000 if streams.level == "population" else 500)
+        )
 
     @classmethod
     def of(cls, spec: Spec, data: Experiment) -> Likelihood:
@@ -89,6 +96,21 @@ class Likelihood:
         by_share = posterior.T / np.maximum(self.parameters.type_shares(working), 1e-300)
         scores.append(by_share[:, :-1] - by_share[:, -1:])
         return Scored(float(total.sum()), np.hstack(scores), np.eye(len(working)))
+
+    def curvature(self, working: Floats, jobs: int = 1) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, its gradient, and the information, which stands for minus its Hessian.
+
+        The information is Fisher's where that is worth a pass over the rules for each action. With many
+        single choices, the outer product of their scores is as good.
+        """
+        counts, learner = self.streams.counts, self.learners[0]
+        if not self._fisher:
+            loglik, scores, jacobian = scored = self.scored(working, jobs)
+            return loglik, scored.gradient, jacobian.T @ (scores.T @ scores) @ jacobian
+        out = learner.walk(working, slopes=counts.shape[1], jobs=jobs)
+        slopes = out.scores.reshape(counts.size, -1) @ learner.layout.jacobian(working)
+        expected = (out.predictions * self._chosen).ravel()
+        return float(out.terms.sum()), counts.ravel() @ slopes, (slopes.T * expected) @ slopes
 
     def session_scores(self, working: Floats, jobs: int = 1) -> Floats:
         """[session, parameter]."""

@@ -17,9 +17,11 @@ MOST_TYPES = 8
 _TERM = re.compile(r"([^()]*)(?:\((.*)\))?")
 
 
-def parse(name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]) -> tuple[Mix, ...]:
+def parse(
+    name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]
+) -> tuple[Mix, ...]:
     """The sets of rules that a name stands for. Users' `rules` that it does not mention are added to each."""
-    own = {rule.name.lower(): rule for rule in map(_instance, rules)}
+    own = {rule.name.lower(): rule for rule in map(instance, rules)}
     if len(own) < len(rules):
         raise ModelError("Two of the rules have one name. Give each a name of its own.")
     terms: list[list[str]] = []
@@ -36,15 +38,19 @@ def parse(name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: M
     return mixes
 
 
-def _instance(rule: Rule | type[Rule]) -> Rule:
+def instance(rule: Rule | type[Rule]) -> Rule:
     made = rule() if isinstance(rule, type) and issubclass(rule, Rule) else rule
     if not isinstance(made, Rule):
         raise ModelError(f"{rule!r} is not a rule. Derive its class from rulelearning.Rule.")
     if not re.fullmatch(r"[\w-]+", made.name) or made.name.lower() in {*RULES, *BASES}:
-        raise ModelError(f'A rule is called "{made.name}". Give it an unused name of letters, digits and hyphens.')
+        raise ModelError(
+            f'A rule is called "{made.name}". Give it an unused name of letters, digits and hyphens.'
+        )
     for key, parameter in made.parameters.items():
         if not isinstance(parameter, Parameter):
-            raise ModelError(f'Rule "{made.name}": parameter "{key}" is {parameter!r}. Write Parameter(low, high).')
+            raise ModelError(
+                f'Rule "{made.name}": parameter "{key}" is {parameter!r}. Write Parameter(low, high).'
+            )
     return made
 
 
@@ -79,8 +85,15 @@ def option_types(rule: type[Rule]) -> dict[str, dict[str, Any] | None]:
     hints, options = typing.get_type_hints(rule), {}
     for field in dataclasses.fields(rule) if dataclasses.is_dataclass(rule) else ():
         hint = hints[field.name]
-        words = [word for part in (hint, *typing.get_args(hint)) for word in typing.get_args(part) if isinstance(word, str)]
-        options[field.name] = {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
+        words = [
+            word
+            for part in (hint, *typing.get_args(hint))
+            for word in typing.get_args(part)
+            if isinstance(word, str)
+        ]
+        options[field.name] = (
+            {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
+        )
     return options
 
 

@@ -12,8 +12,8 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError, listing, suggestion
 from rulelearning.games.side import Side
 from rulelearning.models.layout import ROUNDING, Layout, check_masses
-from rulelearning.models.spec import Spec
-from rulelearning.rules.parameter import Parameter, mass
+from rulelearning.models.spec import Spec, named_parameters, type_prefixes
+from rulelearning.rules.parameter import Parameter
 
 Values = Mapping[str, Any]
 """Parameters by name, as users give them. NaN or None stands for one that has no effect."""
@@ -22,8 +22,9 @@ Values = Mapping[str, Any]
 class Parameters:
     def __init__(self, spec: Spec, sides: Sequence[Side]) -> None:
         self.spec = spec
+        self.actions = max(len(side.actions) for side in sides)
         self.layouts = [Layout(mix, sides) for mix in spec.types]
-        self.prefixes = [f"type{k + 1}." for k in range(len(spec.types))] if len(spec.types) > 1 else [""]
+        self.prefixes = type_prefixes(spec)
         self.bounds: dict[str, Parameter] = {}
         """Of the working values."""
         self.slices: list[slice] = []
@@ -35,12 +36,22 @@ class Parameters:
             self.slices.append(slice(start, len(self.bounds)))
             self.mass_groups.append([start + i for i in layout.masses])
         self.shares = slice(len(self.bounds), len(self.bounds) + len(spec.types) - 1)
-        self.bounds |= {f"share{k}": mass(f"share of subjects of type {k}") for k in range(1, len(spec.types))}
+        self.bounds |= dict(list(named_parameters(spec, self.actions).items())[self.shares])
         self.mass_groups.append(list(range(self.shares.start, self.shares.stop)))
         self.names = list(self.bounds)
         even = np.full(len(spec.types) - 1, 1 / len(spec.types))
-        self.typical = np.concatenate([*(layout.typical for layout in self.layouts), even])
+        unlike = [layout.typical_of_type(k) for k, layout in enumerate(self.layouts)]
+        self.typical = np.concatenate([*unlike, even])
         """Working values at which every parameter that can have an effect has one."""
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """The bounds of users' values."""
+        limits = dict.fromkeys(self.names, (0.0, 1.0))
+        for layout, prefix in zip(self.layouts, self.prefixes, strict=True):
+            limits |= {prefix + name: (p.low, p.high) for name, p in layout.public.items()}
+            if layout.scales_gain:
+                limits[prefix + "beta1"] = 0.0, math.inf
+        return limits
 
     def type_shares(self, working: Floats) -> Floats:
         shares = working[self.shares]
@@ -53,7 +64,9 @@ class Parameters:
         numbers = {}
         for name, value in values.items():
             if name not in self.bounds:
-                raise ModelError(f'{self.spec.name} has no parameter "{name}". {suggestion(str(name), self.names)}')
+                raise ModelError(
+                    f'{self.spec.name} has no parameter "{name}". {suggestion(str(name), self.names)}'
+                )
             try:
                 numbers[name] = math.nan if value is None else float(value)
             except (TypeError, ValueError):
@@ -67,7 +80,7 @@ class Parameters:
         blanks = [i for i, value in enumerate(public) if math.isnan(value)]
         for i in blanks:
             bounds = self.bounds[self.names[i]]
-            public[i] = bounds.low if bounds.kind != "plain" else bounds.typical
+            public[i] = bounds.low if bounds.kind != "plain" else bounds.inside()
         return public, blanks
 
     def to_working(self, public: Sequence[float]) -> Floats:
@@ -78,16 +91,32 @@ class Parameters:
         check_masses(dict(zip(self.names[self.shares], public[self.shares], strict=True)))
         return np.concatenate([*working, public[self.shares]])
 
+    def unchecked(self, values: Values) -> Floats:
+        """Working values, with a stand-in for any that is not given, whether or not it has an effect."""
+        return self.to_working(self.public(values)[0])
+
+    def named(self, working: Floats) -> dict[str, float]:
+        """Users' values by name."""
+        return dict(zip(self.names, self.to_public(working), strict=True))
+
     def to_public(self, working: Floats) -> list[float]:
         parts = zip(self.layouts, self.slices, strict=True)
-        return [x for layout, part in parts for x in layout.to_public(working[part])] + list(working[self.shares].tolist())
+        return [x for layout, part in parts for x in layout.to_public(working[part])] + list(
+            working[self.shares].tolist()
+        )
 
     def public_slopes(self, public: Sequence[float], working: Floats, slopes: Floats) -> list[float]:
         parts = zip(self.layouts, self.slices, strict=True)
-        own = [x for layout, part in parts for x in layout.public_slopes(public[part], working[part], slopes[part])]
+        own = [
+            x
+            for layout, part in parts
+            for x in layout.public_slopes(public[part], working[part], slopes[part])
+        ]
         return own + list(slopes[self.shares].tolist())
 
     def refuse_blanks(self, places: Sequence[int], where: str) -> None:
         if places:
             names = listing(self.names[i] for i in places)
-            raise ModelError(f"{self.spec.name} needs a value for {names} in {where}. Add it to the parameters.")
+            raise ModelError(
+                f"{self.spec.name} needs a value for {names} in {where}. Add it to the parameters."
+            )

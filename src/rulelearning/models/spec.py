@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rulelearning.core.errors import ModelError
 from rulelearning.data.streams import Level
-from rulelearning.models.catalogue import RIVALS, Base, alone
+from rulelearning.models.catalogue import Base
 from rulelearning.rules.evidence import Evidence, Grid
 from rulelearning.rules.parameter import Parameter, mass
 from rulelearning.rules.rule import Rule
@@ -45,7 +45,9 @@ class Mix:
         names = [name for name, _ in self._parameters(2)]
         for name in names:
             if names.count(name) > 1:
-                raise ModelError(f'{self.name} has two parameters called "{name}". Add each rule once, or rename one.')
+                raise ModelError(
+                    f'{self.name} has two parameters called "{name}". Add each rule once, or rename one.'
+                )
 
     @property
     def name(self) -> str:
@@ -81,14 +83,25 @@ class Mix:
         if base.theta == "free":
             yield "theta", Parameter(0, 1, f"{'mean ' * base.grid}weight of the latest period in a forecast")
         if base.grid:
-            yield "sigma", Parameter(0.1, 10, "spread of the first rules, in grid steps", likely=(0.2, 3), log_from=0.1)
+            yield (
+                "sigma",
+                Parameter(0.1, 10, "spread of the first rules, in grid steps", likely=(0.2, 3), log_from=0.1),
+            )
         if base.herd:
             yield "delta_herd", mass("first share of the herd rules")
             yield "epsilon", mass("first share of uniform trembles")
         if base.gain:
-            yield "beta0", Parameter(0, 1, "share of a rule's log-propensity that is kept", likely=(0.5, 1), log_from=-0.1)
+            yield (
+                "beta0",
+                Parameter(
+                    0, 1, "share of a rule's log-propensity that is kept", likely=(0.5, 1), log_from=-0.1
+                ),
+            )
             meaning = "response of rules' propensities to their payoffs"
-            yield "beta1", Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain")
+            yield (
+                "beta1",
+                Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain"),
+            )
         if base.grid:
             yield "tau", Parameter(0, 1, "share of what was learned that carries into a new run")
         if base.rule:
@@ -97,23 +110,6 @@ class Mix:
             yield rule.mass_name, mass(f"{'first ' * bool(base.gain)}share of the {rule.name} rule")
             yield from engine_parameters(rule).items()
             yield from rule.for_actions(actions).items()
-
-    def parts(self) -> list[tuple[Mix, dict[str, float]]]:
-        """The simpler models that its masses nest, each with the masses that give it."""
-        count = len(self.added)
-        if count > 3:
-            # Every subset would be too many fits.
-            kept = [(rule,) for rule in self.added]
-        else:
-            kept = [self.added[:i] + self.added[i + 1 :] for i in range(count)]
-        parts = [
-            (replace(self, added=rules), {rule.mass_name: 0.0 for rule in self.added if rule not in rules})
-            for rules in kept
-        ]
-        if count == 1 and (isinstance(self.added[0], RIVALS) or not type(self.added[0]).__module__.startswith("rulelearning.")):
-            masses = {name: 0.0 for name, parameter in self.parameters().items() if parameter.kind == "mass"}
-            parts.append((Mix(alone(self.added[0])), masses | {self.added[0].mass_name: 1.0}))
-        return parts
 
 
 @dataclass(frozen=True)
@@ -136,6 +132,24 @@ class Spec:
         return "|".join(mix.name for mix in self.types)
 
     def default_level(self, feedback: str | None, anonymous: bool) -> Level:
-        follows_subjects = len(self.types) > 1 or any(rule.individual for mix in self.types for rule in mix.rules)
+        follows_subjects = len(self.types) > 1 or any(
+            rule.individual for mix in self.types for rule in mix.rules
+        )
         individual = follows_subjects or (feedback != "session" and not anonymous)
         return self.level or ("individual" if individual else "population")
+
+
+def type_prefixes(spec: Spec) -> list[str]:
+    """What each type's parameters' names begin with."""
+    return [f"type{k + 1}." for k in range(len(spec.types))] if len(spec.types) > 1 else [""]
+
+
+def named_parameters(spec: Spec, actions: int = 2) -> dict[str, Parameter]:
+    """Each type's parameters in turn, then the shares of all types but the last."""
+    types = zip(type_prefixes(spec), spec.types, strict=True)
+    own = {
+        prefix + name: parameter
+        for prefix, mix in types
+        for name, parameter in mix.parameters(actions).items()
+    }
+    return own | {f"share{k}": mass(f"share of subjects of type {k}") for k in range(1, len(spec.types))}

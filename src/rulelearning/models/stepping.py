@@ -97,7 +97,9 @@ class Stepper:
         states = [self.start(watched)]
         for period in range(periods - 1 if states[0] else 0):
             states.append(self.update(states[-1], period, watched))
-        history = {key: self._call("update", _stack, [state[key] for state in states], runs) for key in states[0]}
+        history = {
+            key: self._call("update", _stack, [state[key] for state in states], runs) for key in states[0]
+        }
         if not watched.read:
             self._history = history
         return history
@@ -123,7 +125,9 @@ class Stepper:
         elif not (play.min() >= 0 and np.abs(play.sum(axis=-1) - 1).max() < 1e-9):
             rows = play.reshape(-1, actions)
             bad = rows[np.argmin((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-9))]
-            raise self._fault(f"returned {bad}, which is not a distribution (numbers from 0 up that sum to 1)")
+            raise self._fault(
+                f"returned {bad}, which is not a distribution (numbers from 0 up that sum to 1)"
+            )
         return play
 
     def reward(self, state: State, period: int | None, params: Params) -> Floats:
@@ -131,7 +135,9 @@ class Stepper:
 
         def reward() -> Floats:
             seen = self.batch.seen(period)
-            value = np.zeros((self.batch.cells.shape[1], 1)) + self.rule.reward(state, seen, self.batch.game, params)
+            value = np.zeros((self.batch.cells.shape[1], 1)) + self.rule.reward(
+                state, seen, self.batch.game, params
+            )
             if value.shape[-1] != 1 or not np.isfinite(value).all():
                 raise ValueError("a reward must be one finite number per learner")
             for part in seen.read:
@@ -151,5 +157,9 @@ class Stepper:
         cells = self.batch.cells[:6, :5]
         together = first_periods(cells)
         for part in np.s_[:, :1], np.s_[:, -1:], np.s_[:2, :]:
-            if not np.allclose(first_periods(cells[part]), together[part[0], :, part[1]], rtol=1e-9, atol=1e-12):
-                raise self._fault("mixes up learners or periods: its play changes with who is computed beside it")
+            if not np.allclose(
+                first_periods(cells[part]), together[part[0], :, part[1]], rtol=1e-9, atol=1e-12
+            ):
+                raise self._fault(
+                    "mixes up learners or periods: its play changes with who is computed beside it"
+                )

@@ -47,10 +47,14 @@ class Source:
             return dict(zip(self.parameters, own, strict=True)), np.empty((0, 1, 1))
         nudges = []
         for value, parameter in zip(own.tolist(), self.parameters.values(), strict=True):
-            nudge = _NUDGE * max(abs(value), abs(parameter.log_from or min(1, parameter.high - parameter.low)))
+            nudge = _NUDGE * max(
+                abs(value), abs(parameter.log_from or min(1, parameter.high - parameter.low))
+            )
             nudges.append((value + nudge if value + nudge <= parameter.high else value - nudge) - value)
         columns = own[:, None] + np.eye(len(own), len(own) + 1, 1) * np.array(nudges)[:, None]
-        return dict(zip(self.parameters, columns[..., None, None], strict=True)), np.reshape(nudges, (-1, 1, 1))
+        return dict(zip(self.parameters, columns[..., None, None], strict=True)), np.reshape(
+            nudges, (-1, 1, 1)
+        )
 
 
 class Tabler:
@@ -72,7 +76,9 @@ class Tabler:
             source.row, source.members = rows, actions if source.rule.per_action else max(size)
             source.tangent = tangents
             rows, tangents = rows + source.members, tangents + source.members * len(source.slots)
-        layout.check_size(columns * (rows + tangents + len(layout.thetas) * len(self.evidence)) * (actions + 1))
+        layout.check_size(
+            columns * (rows + tangents + len(layout.thetas) * len(self.evidence)) * (actions + 1)
+        )
         self.tables = Tables(
             column=column,
             play=np.zeros((rows, actions + 1, columns)),
@@ -111,7 +117,7 @@ class Tabler:
 
     def _fill_constants(self, values: Floats) -> None:
         for source in self.rules + self.evidence:
-            if not getattr(source.rule, "author", type(source.rule)).__module__.startswith("rulelearning."):
+            if not source.rule.built_in:
                 source.steppers[0].check_learners_apart(source.variants(values, False)[0])
         for source in self.rules:
             if not source.slots:
@@ -121,12 +127,18 @@ class Tabler:
             for stepper in source.steppers:
                 self._put_grid_evidence(given, stepper, stepper.history(thetas), thetas, None)
 
-    def _put_grid_evidence(self, given: int, stepper: Stepper, state: State, params: Params, period: int | None) -> None:
+    def _put_grid_evidence(
+        self, given: int, stepper: Stepper, state: State, params: Params, period: int | None
+    ) -> None:
         batch, lanes = stepper.batch, len(params["theta"])
-        rows = _as_rows(stepper.play(state, params)[0], batch, lanes, len(batch.cells) if period is None else 1)
+        rows = _as_rows(
+            stepper.play(state, params)[0], batch, lanes, len(batch.cells) if period is None else 1
+        )
         self.tables.evidence[given, batch.columns(period), : rows.shape[1], :lanes] = rows.T
 
-    def _put(self, value: Floats, slopes: Floats, array: Floats, batch: Batch, period: int | None, nudges: Floats) -> None:
+    def _put(
+        self, value: Floats, slopes: Floats, array: Floats, batch: Batch, period: int | None, nudges: Floats
+    ) -> None:
         rows = _as_rows(array, batch, 1 + len(nudges), len(batch.cells) if period is None else 1)
         columns = batch.columns(period)
         value[: rows.shape[1], columns] = rows[0]
@@ -135,7 +147,13 @@ class Tabler:
             change *= (np.abs(change) < _JUMP) / nudges
 
     def _put_play(
-        self, tables: Tables, source: Source, plays: list[Floats], batch: Batch, period: int | None, nudges: Floats
+        self,
+        tables: Tables,
+        source: Source,
+        plays: list[Floats],
+        batch: Batch,
+        period: int | None,
+        nudges: Floats,
     ) -> None:
         for member, play in enumerate(plays):
             slopes = tables.slopes[source.tangent + member * len(source.slots) :]
@@ -154,7 +172,9 @@ class Tabler:
             history = stepper.history(params)
             self._put_play(tables, source, stepper.play(history, params), stepper.batch, None, nudges)
             if source.rule.overrides("reward"):
-                self._put_reward(tables, source, stepper.reward(history, None, params), stepper.batch, None, nudges)
+                self._put_reward(
+                    tables, source, stepper.reward(history, None, params), stepper.batch, None, nudges
+                )
 
     def whole(self, values: Floats, slopes: bool) -> Tables:
         """The tables at these values of the slots. Threads may call this at once."""
@@ -162,7 +182,9 @@ class Tabler:
         if not len(tables.slopes) and not self.evidence:
             return tables
         tables = tables._replace(
-            play=tables.play.copy(), slopes=np.empty_like(tables.slopes), mean_evidence=tables.mean_evidence.copy()
+            play=tables.play.copy(),
+            slopes=np.empty_like(tables.slopes),
+            mean_evidence=tables.mean_evidence.copy(),
         )
         with np.errstate(all="ignore"):
             for source in self.rules:
@@ -189,7 +211,11 @@ class Tabler:
                         self._put_reward(self.tables, source, reward, batch, period - 1, none)
                     if not 0 <= period < len(batch.cells):
                         continue
-                    state = stepper.update(self._states[stepper], period - 1, params) if period else stepper.start(params)
+                    state = (
+                        stepper.update(self._states[stepper], period - 1, params)
+                        if period
+                        else stepper.start(params)
+                    )
                     self._states[stepper] = state
                     if is_evidence:
                         self._put_grid_evidence(given, stepper, state, params, period)

@@ -66,13 +66,17 @@ class Forecaster(Rule):
     """Keeps forecasts for a kind of evidence that the kernel does not compute, and "plays" that evidence."""
 
     def __init__(self, name: str, evidence: Evidence, fictitious: bool) -> None:
-        self.name, self.author, self._fictitious = name, evidence, fictitious
+        self.name, self._evidence, self._fictitious = name, evidence, fictitious
+
+    @property
+    def built_in(self) -> bool:
+        return self._evidence in (level1, level2)
 
     def start(self, game: GameView, params: Params) -> State:
         return {"others": game.other.uniform, "own": game.uniform, "others_seen": 0.0, "own_seen": 0.0}
 
     def play(self, state: State, game: GameView, params: Params) -> Floats:
-        return self.author(game, state["others"], state["own"])
+        return self._evidence(game, state["others"], state["own"])
 
     def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
         new = {}

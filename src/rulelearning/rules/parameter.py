@@ -53,11 +53,10 @@ class Parameter:
             per_payoff=False,
         )
 
-    @property
-    def typical(self) -> float:
-        """An unremarkable value inside the bounds."""
+    def inside(self, share: float = 0.382) -> float:
+        """The value that is this far through the likely range."""
         low, high = self.likely or (self.low, self.high)
-        return low + 0.382 * (high - low)
+        return low + share * (high - low)
 
 
 def mass(meaning: str) -> Parameter:

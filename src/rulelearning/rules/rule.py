@@ -79,6 +79,10 @@ class Rule:
         return getattr(type(self), method) is not getattr(Rule, method)
 
     @property
+    def built_in(self) -> bool:
+        return type(self).__module__.startswith("rulelearning.")
+
+    @property
     def key(self) -> str:
         """The name as a part of parameters' names."""
         return self.name.replace("-", "_")

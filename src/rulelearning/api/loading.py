@@ -1,0 +1,66 @@
+"""Open a saved fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rulelearning.api.fit import Fit
+from rulelearning.api.model import model
+from rulelearning.api.results import Bootstrap
+from rulelearning.api.running import checked
+from rulelearning.core.errors import DataError, ModelError, listing
+from rulelearning.core.files import PathLike
+from rulelearning.core.records import read_object
+from rulelearning.data.experiment import Experiment
+from rulelearning.inference import saving
+from rulelearning.inference.replicates import from_stored
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.names import instance
+from rulelearning.rules.evidence import Evidence, Grid
+from rulelearning.rules.rule import Rule
+
+
+def load(
+    path: PathLike,
+    data: Experiment | None = None,
+    *,
+    rules: Sequence[Rule | type[Rule]] = (),
+    evidence: Mapping[str, Evidence] | None = None,
+) -> Fit:
+    """A saved fit. To predict or bootstrap, give its `data` too, and any `rules` or `evidence` of your own.
+
+    The file holds no code, and loading it runs none.
+    """
+    record = read_object(path)
+    fit = Fit.of(saving.read_estimate(path, record))
+    if data is not None:
+        if checked(data).digest != fit.sample.digest:
+            raise DataError(
+                f"{path} was fitted to other data. Read the same choices and games, with the same feedback."
+            )
+        given = {*(instance(rule).name for rule in rules), *(evidence or {})}
+        if lacking := [name for name in fit.own_rules if name not in given]:
+            raise ModelError(
+                f"{path} uses your own {listing(lacking)}. Pass each to load, in rules= or evidence=."
+            )
+        grid = Grid(**fit.grid)  # type: ignore[arg-type]
+        spec = model(
+            fit.model_name, level=fit.level, rescale=fit.rescale, rules=rules, evidence=evidence, grid=grid
+        ).spec
+        fit = replace(fit, source=Likelihood.of(spec, data))
+        if not abs((loglik := fit.bound_likelihood.loglik(fit.working)) - fit.loglik) < 1e-6 * (
+            1 - fit.loglik
+        ):
+            raise ModelError(
+                f"{path} has the log-likelihood {fit.loglik:.4f}, but its model now gives {loglik:.4f}. "
+                "A rule or the file has changed; fit the model again."
+            )
+    if "bootstrap" not in record:
+        return fit
+    try:
+        stored = record["bootstrap"]
+        draws = Bootstrap(fit, stored["kind"], stored["seed"], [from_stored(row) for row in stored["draws"]])
+    except (KeyError, TypeError, ValueError):
+        raise DataError(f"{path} has a damaged bootstrap. Run it again.") from None
+    return replace(fit, saved_bootstrap=draws)

@@ -1,0 +1,85 @@
+"""The results of long work. They print well, and turn into JSON."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from rulelearning.api.running import Shown, running
+from rulelearning.core.files import PathLike
+from rulelearning.core.records import plain, write_record
+from rulelearning.inference import saving
+from rulelearning.inference.bootstrap import Draws, bootstrap
+from rulelearning.inference.planning import Outlook
+from rulelearning.inference.replicates import Runner, check_count, to_stored
+from rulelearning.inference.testing import Verdict
+
+
+class Result:
+    """What every public result adds to the record of which it is made."""
+
+    @classmethod
+    def of(cls, record: Any) -> Self:
+        return cls(**{field.name: getattr(record, field.name) for field in fields(record)})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(Result, Draws):
+    """A fit's standard errors, intervals and draws."""
+
+    def extend(
+        self,
+        replicates: int,
+        *,
+        checkpoint: PathLike | None = None,
+        jobs: int | None = None,
+        executor: Any = None,
+        progress: Shown = False,
+    ) -> Bootstrap:
+        """The same as if these further replicates had been asked for at once."""
+        check_count(replicates, "replicates")
+        with running(jobs, executor, progress) as workers:
+            count, runner = len(self.outcomes) + replicates, Runner(workers, checkpoint)
+            return self.of(
+                bootstrap(
+                    self.fit, count, kind=self.kind, seed=self.seed, runner=runner, earlier=self.outcomes
+                )
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fit's record, with the bootstrap in it."""
+        own = {
+            "kind": self.kind,
+            "assumes": self.assumes,
+            "seed": self.seed,
+            "replicates": len(self.outcomes),
+            "failed": len(self.failures),
+            "se": self.se.to_dict(),
+            "ci": self.ci().to_dict("index"),
+            "touches_bound": self.touches_bound(),
+            "draws": [to_stored(outcome) for outcome in self.outcomes],
+        }
+        return saving.to_record(self.fit) | {"bootstrap": plain(own)}
+
+    def save(self, path: PathLike) -> None:
+        """Write the fit with its draws. `rulelearning.load(path).saved_bootstrap` is this again."""
+        write_record(path, self.to_dict())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LRTest(Result, Verdict):
+    """A likelihood-ratio test."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(asdict(self)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Power(Result, Outlook):
+    """What a planned design can show, by its number of sessions."""
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {
+            name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")
+        }
+        return dict(plain(vars(self) | tables))

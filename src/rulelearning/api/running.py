@@ -1,0 +1,27 @@
+"""The options that say where long work runs, which every long call shares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from rulelearning.core.errors import DataError
+from rulelearning.core.parallel import Progress, Workers
+from rulelearning.data.experiment import Experiment
+from rulelearning.report.progress import progress_bar
+
+Shown = bool | Progress
+"""True for a bar on standard error, or a function of the work's name, the pieces done, and their number."""
+
+
+@contextmanager
+def running(jobs: int | None, executor: Any, progress: Shown) -> Iterator[Workers]:
+    with progress_bar() if progress is True else nullcontext(progress or None) as report:
+        yield Workers(jobs, executor, report)
+
+
+def checked(data: Experiment) -> Experiment:
+    if not isinstance(data, Experiment):
+        raise DataError(
+            f"The data are a {type(data).__name__}. Read them first, with rulelearning.read(…, games=…)."
+        )
+    return data

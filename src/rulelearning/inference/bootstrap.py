@@ -1,0 +1,144 @@
+"""The bootstrap: refit the model to resampled sessions, or to data that it simulates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core import seeds
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError
+from rulelearning.data.design import Design
+from rulelearning.data.experiment import Experiment
+from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.fitting import Refitter
+from rulelearning.inference.intervals import interval
+from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
+from rulelearning.models.simulation import simulate
+from rulelearning.models.spec import Spec
+
+Kind = Literal["sessions", "parametric"]
+ENOUGH_SESSIONS = 10
+"""From this many on, sessions are the unit of evidence."""
+
+ASSUMES = {
+    "sessions": "sessions are independent draws from one pool; subjects within them may differ",
+    "parametric": "the model is true, with all subjects alike and independent",
+}
+
+
+@dataclass(frozen=True)
+class Generator:
+    """Makes data from a model in a design, afresh for each random generator."""
+
+    spec: Spec
+    design: Design
+    working: Floats
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> Generator:
+        return cls(estimate.bound_likelihood.spec, estimate.data.design, estimate.working)
+
+    def __call__(self, rng: np.random.Generator) -> Experiment:
+        return simulate(self.spec, self.design.layout(rng), self.working[None], int(rng.integers(2**62)))
+
+
+@dataclass(frozen=True)
+class _Replicate:
+    source: Generator | Experiment
+    refitter: Refitter
+    seed: int
+
+    def __call__(self, number: int) -> list[float]:
+        rng, source = seeds.generator(self.seed, "bootstrap", number), self.source
+        if isinstance(source, Experiment):
+            data = source.take(rng.integers(source.n_sessions, size=source.n_sessions))
+        else:
+            data = source(rng)
+        return self.refitter.values(self.refitter(data, rng))
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The estimates of every replicate."""
+
+    fit: Estimate
+    kind: Kind
+    seed: int
+    outcomes: Sequence[Outcome]
+
+    @property
+    def assumes(self) -> str:
+        return ASSUMES[self.kind]
+
+    @cached_property
+    def draws(self) -> pd.DataFrame:
+        """A row per replicate; NaN where it failed, or where a parameter had no effect in it."""
+        names = list(self.fit.values)
+        return pd.DataFrame(rows_of(self.outcomes, len(names)), columns=names).rename_axis("replicate")
+
+    @property
+    def failures(self) -> dict[int, str]:
+        """Why each failed replicate did."""
+        return failures_of(self.outcomes)
+
+    @property
+    def se(self) -> pd.Series[float]:
+        """NaN for parameters without an estimate."""
+        return self.draws[self.fit.free].std().reindex(self.draws.columns).rename("se")
+
+    def ci(self, level: float = 0.95) -> pd.DataFrame:
+        """Each parameter's interval, as the columns `low` and `high`."""
+        if not 0 < level < 1:
+            raise ModelError(f"The level is {level}. Give a share between 0 and 1, such as 0.95.")
+        sessions = self.fit.sample.sessions if self.kind == "sessions" else None
+        ends = {name: interval(self.draws[name].to_numpy(), level, sessions) for name in self.fit.free}
+        return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(
+            self.draws.columns
+        )
+
+    def touches_bound(self, level: float = 0.95) -> dict[str, str]:
+        """For each interval that reaches a bound: "lower", "upper" or "both"."""
+        touched, ci = {}, self.ci(level)
+        for name, (low, high) in self.fit.limits.items():
+            slack = 2e-6 * min(1, high - low)
+            ends = [
+                end
+                for end, at in (
+                    ("lower", ci["low"][name] <= low + slack),
+                    ("upper", ci["high"][name] >= high - slack),
+                )
+                if at
+            ]
+            if ends:
+                touched[name] = ends[0] if len(ends) == 1 else "both"
+        return touched
+
+
+def bootstrap(
+    estimate: Estimate,
+    count: int,
+    *,
+    kind: Kind | None,
+    seed: int,
+    runner: Runner,
+    earlier: Sequence[Outcome] = (),
+) -> Draws:
+    check_count(count, "replicates", 2)
+    seeds.generator(seed)
+    data = estimate.data
+    kind = kind or ("sessions" if data.n_sessions >= ENOUGH_SESSIONS else "parametric")
+    if kind not in ASSUMES:
+        raise ModelError(f'The kind of bootstrap is "{kind}". Choose "sessions" or "parametric".')
+    if kind == "sessions" and data.n_sessions < 2:
+        raise ModelError('One session cannot be resampled. Use kind="parametric".')
+    replicate = _Replicate(
+        data if kind == "sessions" else Generator.of(estimate), Refitter.of(estimate), seed
+    )
+    identity = {**identity_of(estimate), "kind": kind, "seed": seed}
+    return Draws(estimate, kind, seed, runner.run(replicate, count, "Bootstrap", identity, earlier))

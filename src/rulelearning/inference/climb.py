@@ -1,0 +1,70 @@
+"""One climb to a local maximum.
+
+Fisher scoring in a trust region takes the long steps, which it does in about a quarter of the evaluations
+that L-BFGS-B needs. BFGS updates take over near the top, where the information is a poorer guide.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.engine.newton import best_step, learn_curvature
+from rulelearning.inference.space import Space
+from rulelearning.models.likelihood import Likelihood
+
+ROUGH, FINE = 2e-3, 1e-7
+"""A climb ends when its next step promises less than this."""
+_SCORING_UNTIL = 0.3
+_MOST_STEPS = 300
+
+
+class Peak(NamedTuple):
+    loglik: float
+    working: Floats
+
+
+def climb(likelihood: Likelihood, space: Space, point: Floats, tolerance: float, jobs: int = 1) -> Peak:
+    def survey(at: Floats, scoring: bool) -> tuple[float, Floats, Floats | None]:
+        working, slopes = space.working(at)
+        if not scoring:
+            scored = likelihood.scored(working, jobs)
+            return scored.loglik, scored.gradient @ slopes, None
+        loglik, gradient, information = likelihood.curvature(working, jobs)
+        return loglik, gradient @ slopes, slopes.T @ information @ slopes + ridge
+
+    n, ridge = len(space), np.eye(len(space))
+    radius, work = np.full(n, 0.25), np.empty((n + 3, n))
+    jumpy = np.array([name.rpartition(".")[2] == "theta" for name in space.names], dtype=bool)
+    with np.errstate(all="ignore"):
+        loglik, gradient, curvature = survey(point, True)
+        scoring = True
+        for _ in range(_MOST_STEPS if n and math.isfinite(loglik) else 0):
+            assert curvature is not None
+            trial = np.empty(n)
+            promise, length = best_step(curvature, gradient, point, radius, trial, work)
+            if not promise > tolerance or length < 1e-9:
+                break
+            reached, new_gradient, information = survey(trial, scoring)
+            gain, moved = reached - loglik, trial - point
+            if not math.isfinite(gain + new_gradient.sum()):
+                gain = -math.inf
+            if not scoring and gain > -3 * promise:
+                learn_curvature(curvature, moved, gradient - new_gradient, work)
+            if gain > 0:
+                point, loglik, gradient = trial, reached, new_gradient
+                curvature = curvature if information is None else information
+                scoring = scoring and gain > _SCORING_UNTIL
+            if gain < -3 * promise and length < 0.05 and np.abs(moved[jumpy]).max(initial=0) > 1e-7:
+                # The likelihood jumps in θ̄ where a best reply switches. Close in on that edge alone.
+                radius[jumpy] = 0.3 * np.abs(moved[jumpy])
+            elif gain < 0.1 * promise:
+                np.minimum(radius, 0.4 * length, out=radius)
+            elif gain > 0.6 * promise:
+                np.maximum(
+                    radius, np.minimum(np.where(jumpy, 2 * np.abs(moved), 2 * length), 0.5), out=radius
+                )
+    return Peak(loglik if math.isfinite(loglik) else -math.inf, space.working(point)[0])

@@ -1,0 +1,93 @@
+"""What the likelihood's shape at the estimates says: quick standard errors, and parameters that are confounded."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import listing
+from rulelearning.inference.bootstrap import ENOUGH_SESSIONS
+from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.space import Space
+
+_FLAT = 2e-3
+"""An eigenvalue of the information's correlation matrix below this is a ridge in the likelihood."""
+
+
+def interior(estimate: Estimate, bounds_too: bool = False) -> tuple[Space, Floats]:
+    """The space of the estimates that are not on a bound, and their place in it."""
+    parameters = estimate.bound_likelihood.parameters
+    values = parameters.named(estimate.working)
+    held = [*estimate.no_effect, *(() if bounds_too else estimate.on_bound)]
+    space = Space(parameters, {name: values[name] for name in held} | estimate.fixed)
+    return space, space.point(estimate.working)
+
+
+def confounded(estimate: Estimate) -> list[list[str]]:
+    """Groups of parameters that can move together with almost no change in any prediction."""
+    space, _ = interior(estimate)
+    information = estimate.bound_likelihood.curvature(estimate.working)[2][np.ix_(space.places, space.places)]
+    scale = np.sqrt(np.maximum(np.diag(information), 1e-300))
+    values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
+    ridges = vectors[:, values < _FLAT]
+    linked = np.abs(ridges @ ridges.T) > 0.03
+    groups: list[set[int]] = []
+    for row in linked:
+        members = set(np.flatnonzero(row).tolist())
+        touching = [group for group in groups if group & members]
+        groups = [group for group in groups if not group & members] + [members.union(*touching)]
+    return [[space.names[i] for i in sorted(group)] for group in groups if len(group) > 1]
+
+
+def _sandwich(estimate: Estimate, space: Space, point: Floats) -> Floats | None:
+    """The variance of users' values, or None where the likelihood is not concave."""
+    likelihood, parameters = estimate.bound_likelihood, space.parameters
+    hessian, to_public = np.empty((len(point), len(point))), np.empty((len(parameters.names), len(point)))
+    for i in range(len(point)):
+        ends = [np.clip(point + sign * 1e-5 * (np.arange(len(point)) == i), 0, 1) for sign in (1, -1)]
+        (high, high_slopes), (low, low_slopes) = map(space.working, ends)
+        width = ends[0][i] - ends[1][i]
+        hessian[i] = (
+            likelihood.scored(high).gradient @ high_slopes - likelihood.scored(low).gradient @ low_slopes
+        ) / width
+        to_public[:, i] = np.subtract(parameters.to_public(high), parameters.to_public(low)) / width
+    curvature = -(hessian + hessian.T) / 2
+    if np.linalg.eigvalsh(curvature).min() < -1e-3:
+        return None
+    scores = likelihood.session_scores(estimate.working) @ space.working(point)[1]
+    influence = (scores - scores.mean(axis=0)) @ np.linalg.pinv(curvature, rcond=1e-10) @ to_public.T
+    return np.asarray((influence**2).sum(axis=0) * len(scores) / (len(scores) - 1))
+
+
+def standard_errors(estimate: Estimate) -> pd.DataFrame:
+    """Standard errors clustered by session, with a `note` in place of each that would not be valid."""
+    notes = dict.fromkeys(estimate.fixed, "fixed") | dict.fromkeys(estimate.no_effect, "no effect")
+    notes |= {name: f"at its {end} bound" for name, end in estimate.on_bound.items()}
+    space, point = interior(estimate)
+    errors = dict.fromkeys(estimate.values, math.nan)
+    if estimate.sample.sessions < ENOUGH_SESSIONS:
+        notes = dict.fromkeys(errors, f"fewer than {ENOUGH_SESSIONS} sessions") | notes
+    elif len(space) >= estimate.sample.sessions:
+        notes = dict.fromkeys(errors, "no more sessions than parameters") | notes
+    elif len(space) and (variance := _sandwich(estimate, space, point)) is None:
+        notes = dict.fromkeys(errors, "the likelihood is not concave here") | notes
+    elif len(space):
+        errors = dict(zip(errors, np.sqrt(variance).tolist(), strict=True))  # type: ignore[arg-type]
+        for group in confounded(estimate):
+            notes |= {name: f"confounded with {listing(n for n in group if n != name)}" for name in group}
+        for name, (low, high) in estimate.limits.items():
+            value, prefix = estimate.values[name], name.removesuffix("theta")
+            if prefix != name and estimate.values.get(prefix + "nu2", 0) > 0:
+                notes.setdefault(name, "the likelihood jumps in it")
+            if min(value - low, high - value) < 2 * errors[name]:
+                notes.setdefault(name, "within two standard errors of a bound")
+    return pd.DataFrame(
+        {
+            "estimate": estimate.values,
+            "se": {name: math.nan if name in notes else error for name, error in errors.items()},
+            "note": {name: notes.get(name, "") for name in errors},
+        }
+    )

@@ -1,0 +1,208 @@
+"""Maximum likelihood: the search, the models that it must not fall below, and what is said of its result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rulelearning.core import seeds
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError, ModelError
+from rulelearning.core.parallel import Workers
+from rulelearning.core.version import __version__
+from rulelearning.data.experiment import Experiment
+from rulelearning.inference import diagnosis
+from rulelearning.inference.annealing import anneal
+from rulelearning.inference.climb import Peak
+from rulelearning.inference.estimate import Estimate, Sample
+from rulelearning.inference.ordering import order_types
+from rulelearning.inference.search import FULL, REFIT, Effort, Search
+from rulelearning.models import nesting
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.parameters import Values
+from rulelearning.models.spec import Spec
+
+METHODS = ("multistart", "annealing")
+_SERIAL = Workers(1)
+
+
+def lift(likelihood: Likelihood, values: Mapping[str, float]) -> list[Floats]:
+    """A nested model's values as working values: exactly, and with some mass given back to every rule."""
+    parameters = likelihood.parameters
+    exact = parameters.unchecked({name: values[name] for name in values if name in parameters.bounds})
+    blank = [i for i, name in enumerate(parameters.names) if math.isnan(values.get(name, math.nan))]
+    masses = [i for group in parameters.mass_groups for i in group]
+    inside = exact.copy()
+    inside[blank] = parameters.typical[blank]
+    inside[masses] = 0.8 * exact[masses] + 0.2 * parameters.typical[masses]
+    return [exact, inside]
+
+
+def _search(
+    likelihood: Likelihood,
+    fixed: Mapping[str, float],
+    seed: int,
+    effort: Effort,
+    workers: Workers,
+    done: dict[str, Search],
+) -> Search:
+    """Search after the model's parts, each exactly as it would be searched alone."""
+    spec, actions = likelihood.spec, likelihood.parameters.actions
+    known, floors = [], []
+    for part in nesting.parts(spec):
+        embedding = nesting.embed(part, spec, actions)
+        assert embedding is not None
+        inherited = {own: fixed[name] for own, name in embedding.names.items() if name in fixed}
+        if embedding.rests.keys() & fixed or any(
+            fixed.get(name, x) != x for name, x in embedding.pinned.items()
+        ):
+            continue
+        key = f"{part.name} {inherited}"
+        if key not in done:
+            done[key] = _search(Likelihood(part, likelihood.streams), inherited, seed, effort, workers, done)
+        found = done[key]
+        exact, inside = lift(
+            likelihood, embedding.carry(found.likelihood.parameters.named(found.best.working)) | dict(fixed)
+        )
+        known.append(inside)
+        floors.append(Peak(likelihood.loglik(exact, workers.count), exact))
+    held = {**fixed, **diagnosis.without_effect(likelihood, fixed)}
+    search = Search(likelihood, held, seeds.generator(seed, "search"), workers)
+    search.add(floors)
+    search.run(effort, known)
+    return search
+
+
+def fit(
+    likelihood: Likelihood,
+    fix: Values | None = None,
+    *,
+    seed: int = 0,
+    method: str = "multistart",
+    effort: float = 1,
+    workers: Workers = _SERIAL,
+) -> Estimate:
+    if method not in METHODS:
+        raise ModelError(f'The method is "{method}". Choose "multistart" or "annealing".')
+    if not (isinstance(effort, int | float) and 0 < effort <= 1000):
+        raise ModelError(
+            f"The effort is {effort!r}. Give a number above 0 and up to 1000; 1 is the usual search."
+        )
+    if not likelihood.streams.counts.any():
+        raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
+    fixed = likelihood.parameters.numbers({} if fix is None else fix)
+    if method == "annealing":
+        search = Search(
+            likelihood,
+            {**fixed, **diagnosis.without_effect(likelihood, fixed)},
+            seeds.generator(seed, "search"),
+        )
+        search.add([anneal(likelihood, search.space, search.rng, effort, workers)])
+        search.ends.append(search.best.loglik)
+    else:
+        search = _search(likelihood, fixed, seed, FULL.times(effort), workers, {})
+    return describe(search, fixed, method=method, seed=seed, effort=effort)
+
+
+def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int, effort: float) -> Estimate:
+    likelihood, spec = search.likelihood, search.likelihood.spec
+    if not math.isfinite(search.best.loglik):
+        raise ModelError(
+            f"{spec.name} gives some of these choices no chance, at every value tried. "
+            "Free a parameter that is fixed, or add a rule that can play any action."
+        )
+    parameters = likelihood.parameters
+    working, *others = (order_types(parameters, fixed, peak.working) for peak in search.distinct(3))
+    values, no_effect = diagnosis.estimates(likelihood, search.space, fixed, working)
+    rules = [rule.name for mix in spec.types for rule in mix.rules if not rule.built_in]
+    return Estimate(
+        model_name=spec.name,
+        level=likelihood.streams.level,
+        rescale=spec.rescale,
+        grid=asdict(spec.types[0].grid),
+        own_rules=list(dict.fromkeys([*rules, *(name for mix in spec.types for name in mix.evidence)])),
+        sample=Sample.of(likelihood.streams),
+        values=values,
+        loglik=search.best.loglik,
+        n_parameters=len(search.space),
+        fixed=fixed,
+        limits=parameters.limits(),
+        on_bound={
+            name: end
+            for name, end in diagnosis.on_bounds(search.space, working).items()
+            if name not in no_effect
+        },
+        no_effect=no_effect,
+        gains={
+            prefix + "beta1": float(working[part][layout.index["beta1"]])
+            for prefix, layout, part in zip(
+                parameters.prefixes, parameters.layouts, parameters.slices, strict=True
+            )
+            if layout.scales_gain
+        },
+        method=method,
+        seed=int(seed),
+        effort=effort,
+        starts=len(search.ends),
+        agreed=search.agreed,
+        meanings={name: bounds.meaning for name, bounds in parameters.bounds.items()},
+        other_peaks=[parameters.named(other) for other in others],
+        version=__version__,
+        source=likelihood,
+    )
+
+
+class Refit(NamedTuple):
+    likelihood: Likelihood
+    search: Search
+
+    @property
+    def loglik(self) -> float:
+        return self.search.best.loglik
+
+    @property
+    def named(self) -> dict[str, float]:
+        return self.likelihood.parameters.named(self.search.best.working)
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Fits a model to data like those of an earlier fit, from that fit's peaks and from fresh starts."""
+
+    spec: Spec
+    fixed: Mapping[str, float]
+    peaks: Sequence[Values]
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> Refitter:
+        return cls(
+            estimate.bound_likelihood.spec, estimate.fixed, [estimate.values, *estimate.other_peaks[:1]]
+        )
+
+    def __call__(
+        self,
+        data: Experiment | Likelihood,
+        rng: np.random.Generator,
+        also: Sequence[Floats] = (),
+        effort: Effort = REFIT,
+    ) -> Refit:
+        likelihood = data if isinstance(data, Likelihood) else Likelihood.of(self.spec, data)
+        search = Search(likelihood, {**self.fixed, **diagnosis.without_effect(likelihood, self.fixed)}, rng)
+        known = [likelihood.parameters.unchecked(peak) for peak in self.peaks]
+        if not math.isfinite(search.run(effort, [*known, *also]).loglik):
+            raise ModelError("the log-likelihood is not finite at any start")
+        return Refit(likelihood, search)
+
+    def values(self, refit: Refit) -> list[float]:
+        """A refit's estimates, with its types matched to those of the earlier fit."""
+        parameters = refit.likelihood.parameters
+        working = order_types(
+            parameters, self.fixed, refit.search.best.working, like=parameters.unchecked(self.peaks[0])
+        )
+        return list(
+            diagnosis.estimates(refit.likelihood, refit.search.space, self.fixed, working)[0].values()
+        )

@@ -1,0 +1,207 @@
+"""What a planned design can show: the precision of estimates, the power of a test, and which model would win."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core import seeds
+from rulelearning.core.errors import ModelError
+from rulelearning.data.design import Design
+from rulelearning.inference.bootstrap import Generator
+from rulelearning.inference.comparison import at_one_level, check_distinct
+from rulelearning.inference.fitting import Refitter, fit
+from rulelearning.inference.hypotheses import Null, restrict
+from rulelearning.inference.replicates import Runner, check_count, failures_of
+from rulelearning.inference.testing import Contest, nesting_of, simulated_columns, title
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.parameters import Values
+from rulelearning.models.simulation import simulate_values
+from rulelearning.models.spec import Spec
+
+
+def _pilot(
+    spec: Spec, design: Design, values: Values, seed: int
+) -> tuple[Likelihood, Generator, dict[str, Any]]:
+    """One simulated experiment, which checks the values; what makes more; and what identifies them."""
+    data = simulate_values(spec, design.layout(seeds.generator(seed, "pilot")), values, seed)
+    likelihood = Likelihood.of(spec, data)
+    generator = Generator(likelihood.spec, design, likelihood.parameters.unchecked(values))
+    settings = {"level": spec.level, "rescale": spec.rescale, "grid": asdict(spec.types[0].grid)}
+    return (
+        likelihood,
+        generator,
+        {"model": spec.name, **settings, "values": generator.working, "design": data.digest},
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    model_name: str
+    null: str | None
+    level: str
+    alpha: float
+    replicates: int
+    recovery: pd.DataFrame
+    """By sessions and parameter: the `true` value, and the estimates' `median`, `bias`, `rmse`, `low` and `high`."""
+    rejection: pd.DataFrame
+    """By sessions: the test's `power`, its `se` and the `critical` value. Empty without a null."""
+    failures: dict[int, str]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One experiment under the assumed values and, for the critical value, one under the null."""
+
+    generators: Sequence[Generator]
+    refitter: Refitter
+    contest: Contest | None
+    null: Generator | None
+    seed: int
+
+    def __call__(self, number: int) -> list[float]:
+        replicate, size = divmod(number, len(self.generators))
+        generator = self.generators[size]
+        rng = seeds.generator(self.seed, "power", generator.design.n_sessions, replicate)
+        if self.contest is None or self.null is None:
+            return [math.nan, math.nan, *self.refitter.values(self.refitter(generator(rng), rng))]
+        refit, contrast = self.contest(generator(rng), rng)
+        under_null = self.contest(replace(self.null, design=generator.design)(rng), rng)[1]
+        return [contrast.statistic, under_null.statistic, *self.refitter.values(refit)]
+
+
+def power(
+    spec: Spec,
+    design: Design,
+    values: Values,
+    *,
+    null: Null | None,
+    sessions: Sequence[int] | None,
+    replicates: int,
+    alpha: float,
+    seed: int,
+    runner: Runner,
+) -> Outlook:
+    if not 0 < alpha < 1:
+        raise ModelError(f"alpha is {alpha}. Give a test's level between 0 and 1, such as 0.05.")
+    check_count(replicates, "replicates", 2 if null is None else math.ceil(1 / alpha) - 1)
+    sizes = sorted(
+        set(sessions or [max(design.n_sessions // 2, 1), design.n_sessions, 2 * design.n_sessions])
+    )
+    designs = [design.with_sessions(size) for size in sizes]
+    if null is not None:
+        spec = at_one_level([spec, restrict(spec, {}, null)[0]], design.feedback, False)[0]
+    pilot, generator, identity = _pilot(
+        spec, design.with_sessions(max(sizes[-1], design.n_sessions)), values, seed
+    )
+    spec, names = pilot.spec, pilot.parameters.names
+    refitter, contest, under_null, label = Refitter(spec, {}, [dict(values)]), None, None, None
+    if null is not None:
+        # The null's own parameters are those that best mimic the assumed model.
+        null_spec, null_fixed = restrict(spec, {}, null)
+        mimic = fit(Likelihood(null_spec, pilot.streams), null_fixed, seed=seed, workers=runner.workers)
+        contest = Contest(
+            Refitter.of(mimic),
+            refitter,
+            nesting_of(null_spec, null_fixed, spec, {}, pilot.parameters.actions),
+        )
+        under_null, label = Generator(null_spec, design, mimic.working), title(mimic)
+    trial = _Trial(
+        [replace(generator, design=sized) for sized in designs], refitter, contest, under_null, seed
+    )
+    outcomes = runner.run(
+        trial, replicates * len(sizes), "Power", {**identity, "null": label, "sessions": sizes, "seed": seed}
+    )
+    columns = simulated_columns(outcomes, 2 + len(names))
+    truth = pd.Series(pilot.parameters.numbers(values)).reindex(names)
+    recovery, rejection = {}, {}
+    for place, size in enumerate(sizes):
+        statistics, nulls, *estimates = columns[:, place :: len(sizes)]
+        draws = pd.DataFrame(dict(zip(names, estimates, strict=True)))
+        summary = {"true": truth, "median": draws.median(), "bias": draws.mean() - truth}
+        summary |= {
+            "rmse": ((draws - truth) ** 2).mean() ** 0.5,
+            "low": draws.quantile(0.025),
+            "high": draws.quantile(0.975),
+        }
+        recovery[size] = pd.DataFrame(summary)
+        if (done := ~np.isnan(statistics)).any():
+            critical = float(np.quantile(nulls[done], 1 - alpha, method="weibull"))
+            share = float((statistics[done] > critical).mean())
+            rejection[size] = share, math.sqrt(share * (1 - share) / done.sum()), critical
+    return Outlook(
+        model_name=spec.name,
+        null=label,
+        level=pilot.streams.level,
+        alpha=alpha,
+        replicates=replicates,
+        recovery=pd.concat(recovery, names=["sessions", "parameter"]),
+        rejection=pd.DataFrame.from_dict(
+            rejection, orient="index", columns=["power", "se", "critical"]
+        ).rename_axis("sessions"),
+        failures=failures_of(outcomes),
+    )
+
+
+@dataclass(frozen=True)
+class _Tournament:
+    generators: Sequence[Generator]
+    criterion: str
+    seed: int
+
+    def __call__(self, number: int) -> list[float]:
+        replicate, source = divmod(number, len(self.generators))
+        data = self.generators[source](seeds.generator(self.seed, "recovery", source, replicate))
+        # No model starts from the truth, which would favour the one that made the data.
+        fits = [
+            fit(Likelihood.of(rival.spec, data), seed=self.seed, effort=0.35) for rival in self.generators
+        ]
+        return [getattr(estimate, self.criterion) for estimate in fits]
+
+
+def model_recovery(
+    design: Design,
+    candidates: Sequence[tuple[Spec, Values]],
+    *,
+    replicates: int,
+    criterion: str,
+    seed: int,
+    runner: Runner,
+) -> pd.DataFrame:
+    """For data from each model (a row), the share of experiments in which each model (a column) wins."""
+    check_count(replicates, "replicates")
+    if criterion not in ("aic", "bic"):
+        raise ModelError(f'The criterion is "{criterion}". Choose "aic" or "bic".')
+    check_distinct([spec for spec, _ in candidates])
+    specs = at_one_level([spec for spec, _ in candidates], design.feedback, False)
+    pilots = [_pilot(spec, design, values, seed) for spec, (_, values) in zip(specs, candidates, strict=True)]
+    identity: Mapping[str, Any] = {
+        "models": [pilot[2] for pilot in pilots],
+        "criterion": criterion,
+        "seed": seed,
+    }
+    outcomes = runner.run(
+        _Tournament([p[1] for p in pilots], criterion, seed),
+        replicates * len(specs),
+        "Model recovery",
+        identity,
+    )
+    scores = simulated_columns(outcomes, len(specs)).T
+    winners = pd.DataFrame(scores <= scores.min(axis=1, keepdims=True) + 1e-6)
+    shares = winners.div(winners.sum(axis=1), axis=0).groupby(np.arange(len(scores)) % len(specs)).mean()
+    names = [spec.name for spec in specs]
+    table = shares.set_axis(pd.Index(names, name="simulated from")).set_axis(
+        pd.Index(names, name="wins"), axis=1
+    )
+    table.attrs = {
+        "level": specs[0].level,
+        "criterion": criterion,
+        "replicates": replicates,
+        "failures": failures_of(outcomes),
+    }
+    return table

@@ -1,0 +1,237 @@
+"""Likelihood-ratio tests, with p-values that are simulated from the null wherever χ² does not hold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulelearning.core import seeds
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError, listing
+from rulelearning.data.experiment import Experiment
+from rulelearning.inference.bootstrap import ENOUGH_SESSIONS, Generator
+from rulelearning.inference.climb import FINE
+from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.fitting import Refit, Refitter, lift
+from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
+from rulelearning.inference.search import TEST
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.nesting import Embedding, embed
+from rulelearning.models.spec import Spec
+
+REPLICATES = 199
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Verdict:
+    null: str
+    alternative: str
+    level: str
+    null_loglik: float
+    alternative_loglik: float
+    statistic: float
+    """Twice the difference of the log-likelihoods."""
+    nested: bool
+    df: int | None
+    """The difference in the number of parameters, where the models are nested."""
+    chi2_p_value: float
+    """The papers' figure; NaN where the models are not nested."""
+    chi2_fails: str | None
+    """Why χ² does not hold, or None if it does."""
+    p_value: float
+    """Simulated if there are replicates; else that of χ² if it holds; else NaN."""
+    clustered_z: float = math.nan
+    """The difference of the log-likelihoods over its standard error across sessions, given enough of them."""
+    clustered_p_value: float = math.nan
+    """How often the null's simulations reach that z. Unlike sessions inflate the statistic, but not z."""
+    draws: Floats
+    """The statistic in each replicate; NaN where it failed."""
+    failures: dict[int, str]
+    seed: int
+
+
+def title(estimate: Estimate) -> str:
+    return estimate.model_name + (
+        f" with {', '.join(f'{n}={x:g}' for n, x in estimate.fixed.items())}" if estimate.fixed else ""
+    )
+
+
+def chi2_p_value(statistic: float, df: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic)) if df > 0 else math.nan
+
+
+def simulated_p_value(observed: float, draws: Floats) -> float:
+    """The observed data count as one more draw. Statistics within the search's precision are ties."""
+    draws = draws[~np.isnan(draws)]
+    return float((1 + (draws >= observed - 1e-3).sum()) / (1 + len(draws))) if len(draws) else math.nan
+
+
+def clustered_se(differences: Floats) -> float:
+    """The standard error of a sum over sessions."""
+    return float(np.sqrt(len(differences)) * differences.std(ddof=1)) if len(differences) > 1 else math.nan
+
+
+def session_logliks(likelihood: Likelihood, working: Floats) -> Floats:
+    return likelihood.by_session(likelihood.posterior(working)[0])
+
+
+class Contrast(NamedTuple):
+    statistic: float
+    z: float
+
+    @classmethod
+    def of(cls, differences: Floats, nested: bool) -> Contrast:
+        """From each session's log-likelihood under the alternative less that under the null."""
+        gain, se = float(differences.sum()), clustered_se(differences)
+        if nested and gain < 1e-4:
+            return cls(0.0, 0.0)
+        return cls(2 * gain, gain / se if se > 0 else math.nan)
+
+
+def nesting_of(
+    null: Spec, null_fixed: Mapping[str, float], full: Spec, full_fixed: Mapping[str, float], actions: int
+) -> Embedding | None:
+    """The embedding, if the null also fixes all that the alternative does."""
+    embedding = embed(null, full, actions)
+    pinned = embedding.carry(null_fixed) if embedding else {}
+    return embedding if all(pinned.get(name) == value for name, value in full_fixed.items()) else None
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Fits the null and the alternative to the same new data."""
+
+    null: Refitter
+    full: Refitter
+    embedding: Embedding | None
+
+    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Refit, Contrast]:
+        null = self.null(data, rng)
+        likelihood = Likelihood(self.full.spec, null.likelihood.streams)
+        starts = lift(likelihood, self.embedding.carry(null.named)) if self.embedding else []
+        full = self.full(likelihood, rng, starts, TEST)
+        if self.embedding:
+            # The alternative's search is the longer one, and must not win by that alone.
+            names, values = null.likelihood.parameters.names, full.named
+            back = {
+                name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names
+            }
+            null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], FINE)
+        ours, theirs = (
+            session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null)
+        )
+        return full, Contrast.of(ours - theirs, self.embedding is not None)
+
+
+@dataclass(frozen=True)
+class NullReplicate:
+    generator: Generator
+    contest: Contest
+    seed: int
+
+    def __call__(self, number: int) -> list[float]:
+        rng = seeds.generator(self.seed, "test", number)
+        return list(self.contest(self.generator(rng), rng)[1])
+
+
+def _check_comparable(null: Estimate, full: Estimate) -> None:
+    for what, own, theirs in (
+        ("level", null.level, full.level),
+        ("feedback", null.sample.feedback, full.sample.feedback),
+        ("rescaling", null.rescale, full.rescale),
+        ("data", null.sample.digest[:12], full.sample.digest[:12]),
+    ):
+        if own != theirs:
+            raise ModelError(
+                f"The fits differ in their {what} ({own} and {theirs}). Fit both models with the same {what}."
+            )
+
+
+def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None) -> str | None:
+    if embedding is None:
+        return "the models are not nested"
+    limits = full.limits
+    pinned = {
+        name: x
+        for name, x in embedding.carry(null.fixed).items()
+        if name not in full.fixed and name in limits
+    }
+    reasons = []
+    if edges := [name for name, x in pinned.items() if x in limits[name]]:
+        reasons.append(f"the null puts {listing(edges)} on a bound")
+    if full.n_parameters - null.n_parameters > len(pinned):
+        reasons.append("parameters lose their effect under the null")
+    if others := [name for name in {**null.on_bound, **full.on_bound} if name not in edges]:
+        reasons.append(f"estimates are on a bound ({listing(others)})")
+    return "; ".join(reasons) or None
+
+
+def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullReplicate]:
+    """The observed statistics, and what simulates them under the null."""
+    _check_comparable(null, full)
+    small, big = null.bound_likelihood, full.bound_likelihood
+    embedding = nesting_of(small.spec, null.fixed, big.spec, full.fixed, big.parameters.actions)
+    if nesting_of(big.spec, full.fixed, small.spec, null.fixed, big.parameters.actions) is not None:
+        problem = "is the same as" if embedding else "is nested in"
+        raise ModelError(
+            f"The alternative, {title(full)}, {problem} the null, {title(null)}. Give the restricted fit first."
+        )
+    working, alternative = full.working, Refitter.of(full)
+    if embedding:
+        exact, inside = lift(big, embedding.carry(null.values))
+        if full.loglik < null.loglik:
+            working = alternative(big, seeds.generator(seed, "test"), [exact, inside]).search.best.working
+        # Under the null, the alternative's own peaks are no guide, but for the best one.
+        alternative = replace(alternative, peaks=alternative.peaks[:1])
+    observed = Contrast.of(
+        session_logliks(big, working) - session_logliks(small, null.working), embedding is not None
+    )
+    return observed, NullReplicate(
+        Generator.of(null), Contest(Refitter.of(null), alternative, embedding), seed
+    )
+
+
+def simulated_columns(outcomes: Sequence[Outcome], width: int) -> Floats:
+    return np.array(rows_of(outcomes, width)).reshape(-1, width).T
+
+
+def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
+    check_count(replicates or 0, "replicates", 0)
+    observed, replicate = prepare(null, full, seed)
+    embedding = replicate.contest.embedding
+    fails = _why_chi2_fails(null, full, embedding)
+    clustered = full.sample.sessions >= ENOUGH_SESSIONS
+    count = (REPLICATES if fails else 0) if replicates is None else replicates
+    identity = {**identity_of(full), "null": identity_of(null), "seed": seed}
+    outcomes = runner.run(replicate, count, "Simulating the null", identity) if count else []
+    statistics, zs = simulated_columns(outcomes, 2)
+    df = full.n_parameters - null.n_parameters if embedding else None
+    chi2 = chi2_p_value(observed.statistic, df or 0)
+    # Where χ² holds, (2z)² has its law too, however much the sessions differ.
+    by_law = (math.nan, math.nan) if fails else (chi2, chi2_p_value(4 * observed.z**2, df or 0))
+    return Verdict(
+        null=title(null),
+        alternative=title(full),
+        level=full.level,
+        null_loglik=null.loglik,
+        alternative_loglik=null.loglik + observed.statistic / 2,
+        statistic=observed.statistic,
+        nested=embedding is not None,
+        df=df,
+        chi2_p_value=chi2,
+        chi2_fails=fails,
+        p_value=simulated_p_value(observed.statistic, statistics) if count else by_law[0],
+        clustered_z=observed.z if clustered else math.nan,
+        clustered_p_value=(simulated_p_value(observed.z, zs) if count else by_law[1])
+        if clustered
+        else math.nan,
+        draws=statistics,
+        failures=failures_of(outcomes),
+        seed=seed,
+    )
