@@ -21,6 +21,8 @@ from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.homogeneity import homogeneity_test
 from rulelearning.inference.replicates import Runner
 from rulelearning.models import learned, likelihood
+from rulelearning.report import fits
+from rulelearning.report.table import Table
 
 if TYPE_CHECKING:
     from rulelearning.api.model import Model
@@ -33,6 +35,9 @@ class Fit(Result, Estimate):
     saved_bootstrap: Bootstrap | None = field(default=None, repr=False)
     """The bootstrap that a loaded fit was saved with."""
 
+    def _tabulate(self) -> list[Table]:
+        return [fits.fit_table(self, self.saved_bootstrap)]
+
     @property
     def params(self) -> pd.Series[float]:
         """Every parameter, fixed ones included; NaN where one has no effect."""
@@ -42,7 +47,7 @@ class Fit(Result, Estimate):
         return saving.to_record(self) if self.saved_bootstrap is None else self.saved_bootstrap.to_dict()
 
     def save(self, path: PathLike) -> None:
-        """Write JSON that `rulelearning.load` reads. It holds a digest of the data, and none of their labels."""
+        """Write JSON that `rulelearning.load` reads. It holds the data's digest, and none of their labels."""
         write_record(path, self.to_dict())
 
     def predict(self) -> pd.DataFrame:
@@ -56,7 +61,7 @@ class Fit(Result, Estimate):
         return Likelihood(self.bound_likelihood).propensities(self.values, by, session=session)
 
     def dominant_mode(self, *, session: str | None = None) -> pd.DataFrame:
-        """By period, the mean weights of the evidence rules that are at least half as likely as the likeliest."""
+        """By period, the mean weights of the evidence rules at least half as likely as the likeliest."""
         return Likelihood(self.bound_likelihood).dominant_mode(self.values, session=session)
 
     @property
@@ -78,7 +83,7 @@ class Fit(Result, Estimate):
         return bootstrap.Generator.of(self)(seeds.generator(seed, "simulate"))
 
     def standard_errors(self) -> pd.DataFrame:
-        """Quick standard errors clustered by session, with a `note` in place of each that would not be valid."""
+        """Quick standard errors clustered by session, with a `note` where one would not be valid."""
         return curvature.standard_errors(self)
 
     def confounded(self) -> list[list[str]]:
@@ -110,7 +115,7 @@ class Fit(Result, Estimate):
         executor: Any = None,
         progress: Shown = False,
     ) -> Bootstrap:
-        """Resample whole sessions (the default from 10 sessions up), or simulate the design ("parametric")."""
+        """Resample whole sessions (the default from 10 sessions up), or simulate them ("parametric")."""
         with running(jobs, executor, progress) as workers:
             return Bootstrap.of(
                 bootstrap.bootstrap(
@@ -129,11 +134,12 @@ class Fit(Result, Estimate):
         executor: Any = None,
         progress: Shown = False,
     ) -> LRTest:
-        """Test a null: values such as {"beta0": 1}, "no-learning", "no-<rule>", another model, or "homogeneity"."""
+        """Test a null: values, as {"beta0": 1}; "no-learning"; "no-<rule>"; a model; or "homogeneity"."""
         with running(jobs, executor, progress) as workers:
             runner, inner = Runner(workers, checkpoint), self.bound_likelihood
             if isinstance(null, str) and null.strip().lower() == hypotheses.HOMOGENEITY:
-                return LRTest.of(homogeneity_test(self, replicates=bootstrap, seed=seed, runner=runner))
+                verdict = homogeneity_test(self, replicates=bootstrap, seed=seed, runner=runner)
+                return LRTest.of(verdict, simulated=self.sample.simulated)
             spec, fixed = hypotheses.restrict(inner.spec, self.fixed, getattr(null, "spec", null))
             restricted = fitting.fit(
                 likelihood.Likelihood(spec, inner.streams),
@@ -142,14 +148,16 @@ class Fit(Result, Estimate):
                 effort=self.effort,
                 workers=workers,
             )
-            return LRTest.of(
-                testing.lr_test(restricted, self, replicates=bootstrap, seed=seed, runner=runner)
-            )
+            verdict = testing.lr_test(restricted, self, replicates=bootstrap, seed=seed, runner=runner)
+            return LRTest.of(verdict, simulated=self.sample.simulated)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fits(Result, each.Estimates):
     """One fit for each subject or session."""
+
+    def _tabulate(self) -> list[Table]:
+        return [fits.each_table(self)]
 
     def __len__(self) -> int:
         return len(self.estimates)

@@ -58,7 +58,7 @@ class Likelihood:
         return shares(self._within(session), self._inner.working(params)[1])
 
     def dominant_mode(self, params: Values, *, session: str | None = None) -> pd.DataFrame:
-        """By period, the mean weights of the evidence rules that are at least half as likely as the likeliest."""
+        """By period, the mean weights of the evidence rules at least half as likely as the likeliest."""
         return learned.dominant_mode(self._within(session), self._inner.working(params)[1])
 
     def _within(self, session: str | None) -> likelihood.Likelihood:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 from rulelearning.api.running import Shown, running
@@ -13,19 +14,38 @@ from rulelearning.inference.bootstrap import Draws, bootstrap
 from rulelearning.inference.planning import Outlook
 from rulelearning.inference.replicates import Runner, check_count, to_stored
 from rulelearning.inference.testing import Verdict
+from rulelearning.report import fits, formats, studies
+from rulelearning.report.table import Table
 
 
 class Result:
     """What every public result adds to the record of which it is made."""
 
     @classmethod
-    def of(cls, record: Any) -> Self:
-        return cls(**{field.name: getattr(record, field.name) for field in fields(record)})
+    def of(cls, record: Any, **more: Any) -> Self:
+        return cls(**{field.name: getattr(record, field.name) for field in fields(record)}, **more)
+
+    def _tabulate(self) -> list[Table]:
+        raise NotImplementedError
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        """Kept, since standard errors take work and a notebook asks for two formats."""
+        return self._tabulate()
+
+    def __repr__(self) -> str:
+        return formats.render(self._tables)
+
+    def _repr_html_(self) -> str:
+        return formats.render(self._tables, "html")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Result, Draws):
     """A fit's standard errors, intervals and draws."""
+
+    def _tabulate(self) -> list[Table]:
+        return [fits.fit_table(self.fit, self)]
 
     def extend(
         self,
@@ -70,6 +90,12 @@ class Bootstrap(Result, Draws):
 class LRTest(Result, Verdict):
     """A likelihood-ratio test."""
 
+    simulated: bool = False
+    """Whether the data were."""
+
+    def _tabulate(self) -> list[Table]:
+        return [studies.verdict_table(self, self.simulated)]
+
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(asdict(self)))
 
@@ -78,8 +104,11 @@ class LRTest(Result, Verdict):
 class Power(Result, Outlook):
     """What a planned design can show, by its number of sessions."""
 
+    def _tabulate(self) -> list[Table]:
+        return studies.power_tables(self)
+
     def to_dict(self) -> dict[str, Any]:
         tables = {
             name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")
         }
-        return dict(plain(vars(self) | tables))
+        return dict(plain({field.name: getattr(self, field.name) for field in fields(self)} | tables))

@@ -34,11 +34,9 @@ def lr_test(
 ) -> LRTest:
     """Test one fit against another. By default the p-value is simulated 199 times, unless χ² holds."""
     with running(jobs, executor, progress) as workers:
-        return LRTest.of(
-            testing.lr_test(
-                restricted, full, replicates=bootstrap, seed=seed, runner=Runner(workers, checkpoint)
-            )
-        )
+        runner = Runner(workers, checkpoint)
+        verdict = testing.lr_test(restricted, full, replicates=bootstrap, seed=seed, runner=runner)
+    return LRTest.of(verdict, simulated=full.sample.simulated)
 
 
 def compare(
@@ -54,7 +52,7 @@ def compare(
     executor: Any = None,
     progress: Shown = False,
 ) -> pd.DataFrame:
-    """A row for each model, best first by held-out log-likelihood. `attrs` says the level and what was held out."""
+    """A row for each model, best first by held-out log-likelihood. `attrs` says what was held out."""
     specs = [
         spec_of(model) for model in ([models] if isinstance(models, str) else models or comparison.STANDARD)
     ]

@@ -1,0 +1,190 @@
+"""What a fit says: its estimates, how sure they are, and what they cannot be trusted for."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from rulelearning.core.errors import listing
+from rulelearning.data.reading import counted
+from rulelearning.inference import curvature
+from rulelearning.inference.bootstrap import ENOUGH_SESSIONS, Draws
+from rulelearning.inference.each import Estimates
+from rulelearning.inference.estimate import Estimate
+from rulelearning.report.table import Cell, Number, Table, number, score, whole
+
+_ENOUGH_REPLICATES = 200
+_KINDS = {"sessions": "whole sessions resampled", "parametric": "parametric"}
+
+
+def heading(model: str, level: str, feedback: str = "session", rescale: bool = True) -> str:
+    """At the population level every subject is taken to see its session, so feedback is then not named."""
+    seen = [f"{feedback} feedback"] * (level == "individual")
+    return ", ".join([model, f"{level} level", *seen, *["payoffs not rescaled"] * (not rescale)])
+
+
+def simulated_tag(simulated: bool) -> str:
+    return " (simulated data)" * simulated
+
+
+def size_of(fit: Estimate) -> str:
+    sample = fit.sample
+    subjects = sample.subjects if fit.level == "individual" else None
+    sizes = {
+        "session": sample.sessions,
+        "subject": subjects,
+        "period": sample.periods,
+        "choice": fit.n_choices,
+    }
+    return ", ".join(counted(n, noun) for noun, n in sizes.items() if n) + simulated_tag(sample.simulated)
+
+
+def failure_notes(failures: Mapping[int, str], total: int) -> list[str]:
+    if not failures:
+        return []
+    reasons = listing((f"{n} × {reason}" for reason, n in Counter(failures.values()).most_common()), 3)
+    return [f"{len(failures):,} of {counted(total, 'replicate')} failed, and are left out: {reasons}"]
+
+
+class Derived(NamedTuple):
+    value: float
+    meaning: str
+
+
+def derived(fit: Estimate) -> dict[str, dict[str, Derived]]:
+    """What follows from the parameters, by the parameter after which it is shown."""
+    after = {
+        name: {name.replace("beta1", "gain"): Derived(gain, "(1 − beta0) beta1")}
+        for name, gain in fit.gains.items()
+    }
+    if (types := len(fit.type_shares)) > 1:
+        rest = Derived(fit.type_shares[f"type{types}"], f"the remaining subjects, of type {types}")
+        after[f"share{types - 1}"] = {f"share{types}": rest}
+    return after
+
+
+class Precision(NamedTuple):
+    """How sure the estimates are, from a bootstrap or else from the quick standard errors."""
+
+    columns: pd.DataFrame
+    """By parameter: `se`, `low` and `high`, with NaN where there is none."""
+    remarks: dict[str, list[str]]
+    notes: list[str]
+
+
+def _by_bootstrap(draws: Draws) -> Precision:
+    total, failed = len(draws.outcomes), len(draws.failures)
+    remarks: dict[str, list[str]] = {name: [] for name in draws.fit.free}
+    for name, end in draws.touches_bound().items():
+        if end != draws.fit.on_bound.get(name):
+            remarks[name].append(f"interval touches {'both bounds' if end == 'both' else f'the {end} bound'}")
+    for name in draws.fit.free:
+        if idle := int(draws.draws[name].isna().sum()) - failed:
+            remarks[name].append(f"no effect in {counted(idle, 'replicate')}")
+    notes = [
+        f"Bootstrap: {counted(total, 'replicate')}, {_KINDS[draws.kind]}, seed {draws.seed}. "
+        f"It assumes that {draws.assumes}."
+    ]
+    if total - failed < _ENOUGH_REPLICATES:
+        notes.append(f"The intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates.")
+    return Precision(draws.ci().assign(se=draws.se), remarks, notes + failure_notes(draws.failures, total))
+
+
+def precision(fit: Estimate, draws: Draws | None) -> Precision:
+    if draws is not None:
+        return _by_bootstrap(draws)
+    columns = pd.DataFrame(math.nan, index=list(fit.values), columns=["se", "low", "high"])
+    if fit.source is None or fit.sample.sessions < ENOUGH_SESSIONS or not fit.free:
+        return Precision(columns, {}, [])
+    errors = curvature.standard_errors(fit)
+    why = {name: str(errors["note"][name]) for name in fit.free if name not in fit.on_bound}
+    if len(reasons := set(why.values())) == 1 and "" not in reasons:
+        return Precision(columns, {}, [f"No quick standard errors: {reasons.pop()}. Use the bootstrap."])
+    note = "Standard errors are clustered by session, for a first look. Use the bootstrap for intervals."
+    remarks = {name: [f"no se: {reason}"] for name, reason in why.items() if reason}
+    return Precision(columns.assign(se=errors["se"]), remarks, [note] if why else [])
+
+
+def _status(fit: Estimate, name: str) -> list[str]:
+    if name in fit.fixed:
+        return ["fixed"]
+    if name in fit.no_effect:
+        return [f"no effect: {fit.no_effect[name]}"]
+    return [f"at its {fit.on_bound[name]} bound"] if name in fit.on_bound else []
+
+
+def _search_notes(fit: Estimate) -> list[str]:
+    if not fit.n_parameters:
+        return []
+    if fit.method == "annealing":
+        return ["Found by one run of annealing and Nelder-Mead, which may stop at a local maximum."]
+    notes = [f"Best of {counted(fit.starts, 'start')}, reached by {fit.agreed}."]
+    if fit.agreed <= 1:
+        notes[0] += " A higher maximum may exist: fit again with another seed or more effort."
+    return notes
+
+
+def cautions(fit: Estimate) -> list[str]:
+    groups = curvature.confounded(fit) if fit.source is not None and len(fit.free) > 1 else []
+    notes = [f"The data can hardly tell these apart: {listing(group)}." for group in groups]
+    if fit.level == "population" and fit.sample.feedback != "session":
+        notes.append(
+            f"Subjects saw only their {fit.sample.feedback}, but the population level takes them to see "
+            "their whole session."
+        )
+    return notes
+
+
+def _interval(low: float, high: float) -> Cell:
+    return "" if math.isnan(low) else f"[{number(low)}, {number(high)}]"
+
+
+def fit_table(fit: Estimate, draws: Draws | None = None, *, meanings: bool = False) -> Table:
+    sure, extras = precision(fit, draws), derived(fit)
+    rows: list[list[Cell]] = []
+    for name, value in fit.values.items():
+        se, low, high = (float(sure.columns[column][name]) for column in ("se", "low", "high"))
+        remark = "; ".join(_status(fit, name) + sure.remarks.get(name, []))
+        error: Cell = "" if math.isnan(se) else number(se)
+        rows.append([name, number(value), error, _interval(low, high), fit.meanings[name] * meanings, remark])
+        for extra, (amount, meaning) in extras.get(name, {}).items():
+            rows.append([extra, number(amount), "", "", meaning * meanings, meaning * (not meanings)])
+    notes = [
+        f"log-likelihood {score(fit.loglik)} (uniform play: {score(fit.sample.uniform_loglik)})",
+        f"AIC {score(fit.aic)}, BIC {score(fit.bic)}, with {counted(fit.n_parameters, 'free parameter')}",
+        *_search_notes(fit),
+        *sure.notes,
+        *cautions(fit),
+    ]
+    title = f"{heading(fit.model_name, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
+    return Table(title, ["", "estimate", "se", "95% interval", "meaning", ""], rows, notes=notes).trimmed()
+
+
+def each_table(fits: Estimates) -> Table:
+    """The spread of the estimates over the fits, of which there may be hundreds."""
+    first, values = fits.estimates[0], pd.DataFrame([fit.values for fit in fits.estimates])
+    rows: list[list[Cell]] = []
+    for name in first.values:
+        spread: list[Number] = [number(x) for x in values[name].quantile([0.25, 0.5, 0.75])]
+        bound = sum(name in fit.on_bound for fit in fits.estimates)
+        idle = sum(name in fit.no_effect for fit in fits.estimates)
+        rows.append([name, *spread, whole(bound), whole(idle), "fixed" * (name in first.fixed)])
+    uniform = sum(fit.sample.uniform_loglik for fit in fits.estimates)
+    free = counted(sum(fit.n_parameters for fit in fits.estimates), "free parameter")
+    notes = [f"log-likelihood {score(fits.loglik)} in all (uniform play: {score(uniform)}), with {free}"]
+    if fits.by == "subject":
+        notes.append(f"aggregate log-likelihood (AL) {score(fits.aggregate_loglik)}")
+    if lone := sum(f.agreed <= 1 and f.n_parameters > 0 and f.method != "annealing" for f in fits.estimates):
+        notes.append(f"In {counted(lone, 'fit')} only one start reached the best. More effort may do better.")
+    if fits.left_out:
+        notes.append(f"Left out, for having made no choice: {counted(fits.left_out, fits.by)}.")
+    title = (
+        f"{heading(first.model_name, first.level, first.sample.feedback, first.rescale)}: a fit for each of "
+        f"{counted(len(fits.estimates), fits.by)}{simulated_tag(fits.data.simulated)}"
+    )
+    header = ["", "lower quartile", "median", "upper quartile", "on a bound", "no effect", ""]
+    return Table(title, header, rows, notes=notes).trimmed()

@@ -1,0 +1,104 @@
+"""The one model of a table, which every format renders, and how numbers are written in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import pandas as pd
+
+NONE = "–"
+"""Stands for a number that does not exist."""
+
+
+@dataclass(frozen=True)
+class Number:
+    """A cell that is aligned as a number. CSV gives its value, and the other formats its text."""
+
+    value: float
+    text: str
+    mark: str = ""
+    """A footnote's sign."""
+
+    def __str__(self) -> str:
+        return self.text + self.mark
+
+
+Cell = str | Number
+Row = Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    """All its strings are plain text, never markup."""
+
+    title: str
+    header: Sequence[str] = ()
+    rows: Sequence[Row] = ()
+    _: KW_ONLY
+    totals: Sequence[Row] = ()
+    """Rows below a rule."""
+    notes: Sequence[str] = ()
+
+    @property
+    def body(self) -> list[Row]:
+        return [*self.rows, *self.totals]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Whether each column holds numbers."""
+        return [any(isinstance(row[i], Number) for row in self.body) for i in range(len(self.header))]
+
+    def trimmed(self) -> Table:
+        """Without the columns that say nothing."""
+        kept = [i for i in range(len(self.header)) if any(str(row[i]) not in ("", NONE) for row in self.body)]
+        header = [self.header[i] for i in kept]
+        rows, totals = ([[row[i] for i in kept] for row in part] for part in (self.rows, self.totals))
+        return Table(self.title, header, rows, totals=totals, notes=self.notes)
+
+
+def number(value: float, form: str | None = None, mark: str = "") -> Number:
+    """In the format given, or else to three decimals, and more where three significant digits need them."""
+    if math.isnan(value):
+        return Number(value, NONE, mark)
+    if form is None:
+        size = math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else 0
+        form = f".{1 if size > 1 else max(3, 2 - size)}f" if -4 <= size < 6 else ".1e"
+    text = format(value, form)
+    return Number(value, text if text.strip("-0.%") else text.lstrip("-"), mark)
+
+
+def score(value: float) -> Number:
+    """A log-likelihood, or anything on its scale."""
+    return number(value, ".2f")
+
+
+def whole(value: float) -> Number:
+    return number(value, ",.0f")
+
+
+def p_text(value: float) -> str:
+    return "p < 1e-300" if value < 1e-300 else f"p = {value:.3g}"
+
+
+def _cells(column: pd.Series[Any], form: str | None) -> list[Cell]:
+    if pd.api.types.is_bool_dtype(column):
+        return ["yes" if value is True else "no" for value in column.tolist()]
+    if pd.api.types.is_numeric_dtype(column):
+        form = form or (".0f" if pd.api.types.is_integer_dtype(column) else None)
+        return [number(math.nan if pd.isna(value) else value, form) for value in column.tolist()]
+    return ["" if blank else str(value) for value, blank in zip(column, column.isna(), strict=True)]
+
+
+def of_frame(
+    frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), form: str | None = None
+) -> Table:
+    """Any DataFrame. Its index is shown, unless it only counts the rows."""
+    counts_rows = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
+    levels = [] if counts_rows else [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
+    columns = [_cells(pd.Series(level), None) for level in levels]
+    columns += [_cells(column, form) for _, column in frame.items()]
+    header = ["" if level.name is None else str(level.name) for level in levels] + list(map(str, frame))
+    return Table(title, header, list(zip(*columns, strict=True)), notes=notes)
