@@ -16,9 +16,10 @@ from rulelearning.engine.newton import best_step, learn_curvature
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 
-ROUGH, FINE = 2e-3, 1e-7
+ROUGH, FINE = 5e-3, 1e-7
 """A climb ends when its next step promises less than this."""
 _SCORING_UNTIL = 0.3
+_HOPELESS = 0.02
 _MOST_STEPS = 300
 
 
@@ -27,7 +28,9 @@ class Peak(NamedTuple):
     working: Floats
 
 
-def climb(likelihood: Likelihood, space: Space, point: Floats, tolerance: float, jobs: int = 1) -> Peak:
+def climb(likelihood: Likelihood, space: Space, point: Floats, tolerance: float, jobs: int = 1, rival: float = -math.inf) -> Peak:
+    """Climb from a point. Below the `rival` peak's height, give up once the steps promise little of the gap."""
+
     def survey(at: Floats, scoring: bool) -> tuple[float, Floats, Floats | None]:
         working, slopes = space.working(at)
         if not scoring:
@@ -46,7 +49,7 @@ def climb(likelihood: Likelihood, space: Space, point: Floats, tolerance: float,
             assert curvature is not None
             trial = np.empty(n)
             promise, length = best_step(curvature, gradient, point, radius, trial, work)
-            if not promise > tolerance or length < 1e-9:
+            if not promise > max(tolerance, _HOPELESS * (rival - loglik)) or length < 1e-9:
                 break
             reached, new_gradient, information = survey(trial, scoring)
             gain, moved = reached - loglik, trial - point

@@ -73,7 +73,7 @@ def _search(
     held = {**fixed, **diagnosis.without_effect(likelihood, fixed)}
     search = Search(likelihood, held, seeds.generator(seed, "search"), workers)
     search.add(floors)
-    search.run(effort, known)
+    search.run(effort.suited(likelihood), known)
     return search
 
 

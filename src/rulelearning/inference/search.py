@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,23 +19,46 @@ from rulelearning.rules.parameter import SMALLEST_MASS
 
 SAME_PEAK = 0.05
 """Climbs that end this close in log-likelihood count as agreeing."""
+_SMOOTH = 0.75
+_ANY = (-0.2, 1.2)
+_REGIONS = [{"sigma": (-0.2, 0.45)}, {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "beta1": (0.6, 1.2)}]
+"""Where wide starts fall in the cube, reaching past it so that many are on its faces. The narrowest peaks
+have a small σ; a single subject's often have a long memory and a large gain as well."""
+_TINY = 2000
+"""Grid models with less work than this have the roughest surfaces and the cheapest climbs, so they get more."""
+_ROUND = 8
 _WORTH_THREADS = 4000
 
 
 class Effort(NamedTuple):
     first: int
-    """Starts that are always tried. If nearly all agree, the surface is smooth and the search is short."""
-    starts: int
+    """Starts in the likely ranges. If nearly all agree, the surface is smooth, and only a few hops follow."""
+    wide: int
+    """Starts anywhere."""
     hops: int
+    """Hops in a row that must gain nothing."""
+    trusts: bool = True
+    """Whether agreement among the first starts cuts the search short."""
 
     def times(self, factor: float) -> Effort:
-        return Effort(*(max(2, round(count * factor)) for count in self))
+        first, wide, hops = (max(2, round(count * factor)) for count in self[:3])
+        return Effort(first, wide, hops, self.trusts and factor <= 1)
+
+    def suited(self, likelihood: Likelihood) -> Effort:
+        """More for a grid model on little data, and fewer hops for one subject on a large grid."""
+        if not any(mix.base.grid for mix in likelihood.spec.types):
+            return self
+        if likelihood.work < _TINY:
+            return self.times(2.5)
+        if len(likelihood.streams) == 1 and likelihood.streams.level == "individual":
+            return Effort(self.first // 3, self.wide, self.hops // 3, trusts=False)
+        return self
 
 
-FULL = Effort(first=12, starts=48, hops=64)
-REFIT = Effort(first=4, starts=8, hops=8)
+FULL = Effort(first=12, wide=24, hops=56)
+REFIT = Effort(first=4, wide=2, hops=8)
 """For data that are like those of a fit whose peaks are known."""
-TEST = Effort(first=6, starts=12, hops=16)
+TEST = Effort(first=6, wide=4, hops=12)
 """For an alternative on data from its null, where the parameters that the null lacks make many low peaks."""
 
 Start = tuple[Space, Floats]
@@ -49,7 +73,7 @@ class Search:
     peaks: list[Peak] = field(default_factory=list)
     """Where every climb ended, best first."""
     ends: list[float] = field(default_factory=list)
-    """The log-likelihood that each start reached, leaving out hops."""
+    """The log-likelihood that each start reached."""
 
     def __post_init__(self) -> None:
         self.jobs = self.workers.count
@@ -57,6 +81,8 @@ class Search:
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
+        words = [bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2] for name in self.space.names]
+        self._regions = [np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS]
         self._masses = {
             n: i for n, i in zip(self.space.names, self.space.places, strict=True) if bounds[n].kind == "mass"
         }
@@ -95,14 +121,18 @@ class Search:
     def add(self, peaks: Sequence[Peak]) -> None:
         self.peaks = sorted([*self.peaks, *peaks], key=lambda peak: -peak.loglik)
 
-    def climb(self, starts: Sequence[Start], tolerance: float = ROUGH) -> list[Peak]:
-        if self.jobs > 1 and len(starts) >= self.jobs and self.likelihood.work > _WORTH_THREADS:
+    def climb(self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf) -> list[Peak]:
+        def one(start: Start, jobs: int = 1) -> Peak:
+            return climb(self.likelihood, start[0], start[1], tolerance, jobs, rival)
+
+        if len(starts) >= self.jobs > 1 and self.likelihood.work > _WORTH_THREADS:
             with ThreadPoolExecutor(self.jobs) as pool:
-                peaks = list(pool.map(lambda start: climb(self.likelihood, *start, tolerance), starts))
+                peaks = list(pool.map(one, starts))
         else:
-            peaks = [climb(self.likelihood, *start, tolerance, self.jobs) for start in starts]
+            peaks = [one(start, self.jobs) for start in starts]
         self.add(peaks)
-        self._report(min(len(self.peaks), self._planned - 1))
+        self.ends += [peak.loglik for peak in peaks if tolerance == ROUGH]
+        self._report(min(len(self.ends), self._planned - 1))
         return peaks
 
     def _report(self, done: int) -> None:
@@ -111,49 +141,48 @@ class Search:
 
     def run(self, effort: Effort, known: Sequence[Floats] = ()) -> Peak:
         """Search, beginning with any `known` working values."""
-        starts = [self.start_at(working) for working in known]
         if not len(self.space):
-            self._try([], 1)
-            return self.best
-        self._planned = effort.starts + effort.hops
+            return self.climb([(self.space, np.empty(0))])[0]
+        self._planned = effort.first + effort.wide + effort.hops
         self._report(0)
-        self._try(starts, max(effort.first - len(starts), effort.first // 2))
-        smooth = self.agreed >= 0.75 * len(self.ends)
-        while not smooth and len(self.ends) < effort.starts and self.agreed < effort.first:
-            self._try([], effort.first)
-        hops = effort.hops // 8 if smooth else effort.hops
-        for done in range(0, hops, 8):
-            leaders = self.distinct(3)
-            self.climb(
-                [
-                    self._hop(leaders[i % 4 % len(leaders) if i % 4 < 3 else 0])
-                    for i in range(min(8, hops - done))
-                ]
-            )
-            if not smooth:
-                self._scan_theta()
+        fresh = self.space.draw(self.rng, max(effort.first - len(known), effort.first // 2))
+        self.climb([*map(self.start_at, known), *((self.space, point) for point in fresh)])
+        if effort.trusts and self.agreed >= _SMOOTH * len(self.ends):
+            self._hop_until_stuck(effort.hops // 8)
+        else:
+            for done in range(0, effort.wide, _ROUND):
+                self.climb([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik)
+            self._hop_until_stuck(effort.hops)
         self._finish()
         self._report(self._planned)
         return self.best
 
-    def _try(self, starts: list[Start], random: int) -> None:
-        starts = starts + [(self.space, point) for point in self.space.draw(self.rng, random)]
-        self.ends += [peak.loglik for peak in self.climb(starts)]
+    def _hop_until_stuck(self, patience: int) -> None:
+        """Hop until this many hops in a row have gained nothing, or three times as many have been made."""
+        made, stuck, scanned = 0, 0, -math.inf
+        while stuck < patience and made < 3 * patience:
+            height, leaders, count = self.best.loglik, self.distinct(6), min(_ROUND, patience - stuck)
+            self._planned = len(self.ends) + patience - stuck
+            parents = (self.rng.geometric(0.4, count) - 1) % len(leaders)
+            self.climb([self._hop(leaders[parent]) for parent in parents], rival=height)
+            if patience >= _ROUND and self.best.loglik > scanned + SAME_PEAK:
+                self._scan_theta()
+                scanned = self.best.loglik
+            made, stuck = made + count, 0 if self.best.loglik > height + SAME_PEAK else stuck + count
+
+    def _anywhere(self) -> Start:
+        low, high = self._regions[self.rng.integers(len(self._regions))]
+        return self.space, np.clip(self.rng.uniform(low, high), 0, 1)
 
     def _hop(self, peak: Peak) -> Start:
-        """A start that differs from a peak in a few coordinates, which often go to a bound."""
+        """A start that differs from a peak in a few coordinates."""
         point, rng = self.space.point(peak.working), self.rng
         moved = rng.permutation(len(point))[: rng.integers(1, 5)]
-        fresh = np.where(
-            rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], rng.uniform(-0.3, 1.3, len(point))
-        )
-        point[moved] = np.clip(fresh[moved], 0, 1)
-        at_floor = {
-            name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses
-        }
-        return self.start_at(
-            self.space.working(point)[0], frozenset(n for n in sorted(at_floor) if rng.random() < 0.5)
-        )
+        fresh = np.where(rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], self._anywhere()[1])
+        point[moved] = fresh[moved]
+        at_floor = [name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses]
+        zeros = frozenset(name for name in at_floor if rng.random() < 0.5)
+        return self.start_at(self.space.working(point)[0], zeros)
 
     def _scan_theta(self) -> None:
         """Climb from the best θ̄ for the other values at the best peak, since no slope shows its jumps."""
