@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from rulelearning.core.errors import DataError
 from rulelearning.core.parallel import Progress, Workers
 from rulelearning.data.experiment import Experiment
@@ -15,7 +17,9 @@ Shown = bool | Progress
 
 @contextmanager
 def running(jobs: int | None, executor: Any, progress: Shown) -> Iterator[Workers]:
-    with progress_bar() if progress is True else nullcontext(progress or None) as report:
+    shown = progress_bar() if progress is True else nullcontext(progress or None)
+    # The search's matrices are tiny, and idle BLAS threads spin on the cores that the engine wants.
+    with shown as report, threadpool_limits(1, user_api="blas"):
         yield Workers(jobs, executor, report)
 
 
