@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import math
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,11 +18,14 @@ from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import PathLike
 from rulelearning.core.parallel import Failure, Workers
 from rulelearning.core.records import check_kind, plain, read_object, write_record
+from rulelearning.core.version import __version__
 from rulelearning.inference.estimate import Estimate
 
 FORMAT = 1
 MOST_REPLICATES = 1_000_000
 Outcome = list[float] | Failure
+
+_log = logging.getLogger("rulelearning")
 
 
 def check_count(count: int, what: str, least: int = 1) -> None:
@@ -40,8 +46,11 @@ def identity_of(estimate: Estimate) -> dict[str, Any]:
     }
 
 
-def to_stored(outcome: Outcome) -> list[float] | str:
-    return outcome.reason if isinstance(outcome, Failure) else outcome
+def to_stored(outcome: Outcome) -> list[float | str] | str:
+    """For strict JSON, whose null already stands for NaN, an infinity is spelt out."""
+    return (
+        outcome.reason if isinstance(outcome, Failure) else [str(x) if math.isinf(x) else x for x in outcome]
+    )
 
 
 def from_stored(row: Any) -> Outcome:
@@ -49,47 +58,72 @@ def from_stored(row: Any) -> Outcome:
 
 
 class _Checkpoint:
-    """Given a folder, it names its own file there, and removes that when the work is done."""
+    """A file of finished replicates.
+
+    Given a folder, it names its own file there and removes that when the work is done. Nobody asked for that
+    file, so no trouble with it stops the work.
+    """
 
     def __init__(self, place: PathLike, identity: Mapping[str, Any]) -> None:
-        self.identity, self.temporary = plain(identity), Path(place).is_dir()
-        digest = hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()
-        self.path = Path(place) / f"{digest[:20]}.json" if self.temporary else Path(place)
-        self._due = 0.0
+        self._identity, self._temporary = plain({**identity, "version": __version__}), os.path.isdir(place)
+        digest = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
+        self._path = Path(place) / f"{digest[:20]}.json" if self._temporary else Path(place)
+        self._due, self._warned = 0.0, False
 
-    def read(self) -> dict[int, Outcome]:
-        if not self.path.exists():
+    def open(self) -> dict[int, Outcome]:
+        """The replicates so far. A named file that is not this work's, or cannot be written, is refused."""
+        if self._temporary:
+            with suppress(DataError):
+                return self._read()
             return {}
-        record = read_object(self.path)
-        check_kind(self.path, record, "checkpoint", FORMAT)
+        results = self._read()
+        self._write(results)
+        return results
+
+    def keep(self, results: Mapping[int, Outcome], *, now: bool = False) -> None:
+        """Write at most once a second, and for no more than a fiftieth of the time."""
+        began = time.monotonic()
+        if not results or not (now or began >= self._due):
+            return
         try:
-            differs = [
-                key
-                for key in {**record["of"], **self.identity}
-                if record["of"].get(key) != self.identity.get(key)
-            ]
+            self._write(results)
+        except DataError as error:
+            if not self._warned:
+                _log.warning("Going on without a checkpoint in %s: %s", self._path.parent, error.__cause__)
+            self._warned = True
+        self._due = began + max(1.0, 50 * (time.monotonic() - began))
+
+    def finish(self) -> None:
+        if self._temporary:
+            with suppress(OSError):
+                self._path.unlink()
+
+    def _read(self) -> dict[int, Outcome]:
+        if not os.path.exists(self._path) or (self._path.is_file() and not self._path.stat().st_size):
+            return {}
+        record = read_object(self._path)
+        check_kind(self._path, record, "checkpoint", FORMAT)
+        try:
+            ours, theirs = self._identity, record["of"]
+            differs = [key for key in {**theirs, **ours} if theirs.get(key) != ours.get(key)]
             results = {int(number): from_stored(row) for number, row in record["results"].items()}
+            if len({len(row) for row in results.values() if isinstance(row, list)}) > 1:
+                raise ValueError("ragged results")
         except (KeyError, TypeError, ValueError, AttributeError):
             raise DataError(
-                f"{self.path} is a damaged checkpoint. Delete it, or name another file."
+                f"{self._path} is a damaged checkpoint. Delete it, or name another file."
             ) from None
         if differs:
             raise DataError(
-                f"{self.path} is a checkpoint of other work: it differs in {', '.join(differs)}. "
+                f"{self._path} is a checkpoint of other work: it differs in {', '.join(differs)}. "
                 "It is left as it was. Name another file, or delete this one."
             )
         return results
 
-    def write(self, results: Mapping[int, Outcome], *, now: bool) -> None:
-        began = time.monotonic()
-        if now or began >= self._due:
-            rows = {number: to_stored(row) for number, row in sorted(results.items())}
-            write_record(
-                self.path,
-                {"kind": "checkpoint", "format": FORMAT, "of": self.identity, "results": rows},
-                None,
-            )
-            self._due = began + max(1.0, 50 * (time.monotonic() - began))
+    def _write(self, results: Mapping[int, Outcome]) -> None:
+        rows = {number: to_stored(results[number]) for number in sorted(results)}
+        record = {"kind": "checkpoint", "format": FORMAT, "of": self._identity, "results": rows}
+        write_record(self._path, record, None)
 
 
 @dataclass(frozen=True)
@@ -109,20 +143,24 @@ class Runner:
     ) -> list[Outcome]:
         """`replicate(0)` to `replicate(count − 1)`. One that raises an error is a Failure."""
         store = None if self.checkpoint is None else _Checkpoint(self.checkpoint, {"work": name, **identity})
-        results = dict(enumerate(earlier)) | (store.read() if store else {})
+        kept = store.open() if store else {}
+        results = dict(enumerate(earlier)) | kept
         todo = [number for number in range(count) if number not in results]
-        if store:
-            store.write(results, now=True)
+        done = count - len(todo)
+        if kept:
+            _log.info("%s: resuming from a checkpoint, with %d of %d replicates done.", name, done, count)
         try:
-            for place, result in self.workers.each(replicate, todo, name, done=count - len(todo)):
-                results[todo[place]] = result
-                if store:
-                    store.write(results, now=False)
+            with closing(self.workers.each(replicate, todo, name, done=done)) as finished:
+                for place, result in finished:
+                    results[todo[place]] = result
+                    if store:
+                        store.keep(results)
         finally:
             if store:
-                store.write(results, now=True)
-        if store and store.temporary:
-            store.path.unlink(missing_ok=True)
+                store.keep(results, now=True)
+        # More results than were asked for belong to a longer run, which may yet go on.
+        if store and len(results) == count:
+            store.finish()
         return [results[number] for number in range(count)]
 
 

@@ -1,0 +1,66 @@
+"""Work on the user's executor: a Dask client, or any `concurrent.futures.Executor`."""
+
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from rulelearning.core.errors import ModelError
+from rulelearning.core.tasks import Finished, Task, run_packed
+from rulelearning.core.version import __version__
+
+_MOST_AT_ONCE = 2000
+_MOST_BYTES_AT_ONCE = 2**28
+"""Each piece carries the task, data and all, so that any worker can take it up."""
+_LOST = (
+    "The executor no longer takes work. Start it anew and try again; "
+    "work with a checkpoint goes on from where it stopped."
+)
+
+
+def on_executor(task: Task, items: Sequence[Any], executor: Any) -> Finished:
+    packed, is_dask = task.pack(), hasattr(executor, "scheduler_info")
+    at_once = min(_MOST_AT_ONCE, max(8, _MOST_BYTES_AT_ONCE // len(packed)))
+    waiting, running, ended = iter(range(len(items))), dict[int, Any](), SimpleQueue[int]()
+
+    def submit(place: int) -> None:
+        options = {"pure": False} if is_dask else {}
+        try:
+            running[place] = executor.submit(run_packed, packed, __version__, [items[place]], **options)
+            running[place].add_done_callback(lambda _: ended.put(place))
+        except Exception as error:
+            raise ModelError(_LOST) from error
+
+    def next_ended() -> int:
+        # A client that has closed calls nobody back.
+        while not (is_dask and executor.status in ("closing", "closed")):
+            with suppress(Empty):
+                return ended.get(timeout=0.5)
+        raise ModelError(_LOST)
+
+    try:
+        for _ in items:
+            for place in itertools.islice(waiting, at_once - len(running)):
+                submit(place)
+            place = next_ended()
+            yield place, _result(task, running.pop(place))
+    finally:
+        if not is_dask:
+            for future in running.values():
+                future.cancel()
+        elif running and executor.status == "running":
+            executor.cancel(list(running.values()))
+
+
+def _result(task: Task, future: Any) -> Any:
+    try:
+        return future.result()[0]
+    except (BrokenExecutor, CancelledError) as error:
+        raise ModelError(_LOST) from error
+    except Exception as error:
+        # Dask gives a dead worker's pieces to others, and raises this for one that has killed several.
+        if type(error).__name__ == "KilledWorker":
+            return task.fatal()
+        raise

@@ -1,0 +1,178 @@
+"""Work on this computer's cores.
+
+The calling process starts on the items at once, and stays one of the workers. Helper processes join in as
+they become ready, so their start-up delays nothing, and short work never waits for them.
+"""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from rulelearning.core.errors import ModelError
+from rulelearning.core.tasks import Finished, Task, run_packed
+from rulelearning.core.version import __version__
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+"""The matrices here are tiny, so a linear algebra library's threads only get in the way."""
+
+_SECONDS_TO_START = 1.0
+"""About what a helper needs to load the engine."""
+_SECONDS_A_BATCH = 0.5
+_SECONDS_A_LOOK = 0.2
+_TRIES = 3
+
+
+class _Backlog:
+    """The items that nobody has taken yet, and the results that nobody has collected."""
+
+    def __init__(self, task: Task, items: Sequence[Any], workers: int) -> None:
+        self.task, self.items, self.workers = task, items, workers
+        self.results: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
+        self.over = threading.Event()
+        self._lock, self._next = threading.Lock(), 0
+        self._began, self._taken_here = time.monotonic(), 0
+        self._packed: bytes | None = None
+
+    @property
+    def left(self) -> int:
+        return len(self.items) - self._next
+
+    @property
+    def pace(self) -> float:
+        """The seconds that an item takes the calling process."""
+        return (time.monotonic() - self._began) / max(self._taken_here, 1)
+
+    def take_one(self) -> range:
+        self._taken_here += 1
+        return self._take(1)
+
+    def take_batch(self) -> range:
+        """Batches shrink towards the end, so that all workers finish together."""
+        return self._take(max(1, min(int(_SECONDS_A_BATCH / self.pace), self.left // (2 * self.workers))))
+
+    def _take(self, count: int) -> range:
+        with self._lock:
+            places = range(self._next, min(self._next + count, len(self.items)))
+            self._next = places.stop
+        return places
+
+    def packed(self) -> bytes:
+        """Empty if the task cannot travel."""
+        with self._lock:
+            if self._packed is None:
+                try:
+                    self._packed = self.task.pack()
+                except ModelError as error:
+                    self._packed = b""
+                    logging.getLogger("rulelearning").warning("%s Going on with one core.", error)
+            return self._packed
+
+
+class _Helper(threading.Thread):
+    """Feeds one process. Each has a pool to itself, so that its death disturbs no other."""
+
+    def __init__(self, backlog: _Backlog, rank: int) -> None:
+        super().__init__(daemon=True)
+        self._backlog, self._rank = backlog, rank
+        self._pool: Any = None
+        self._lock = threading.Lock()
+
+    def run(self) -> None:
+        backlog = self._backlog
+        if not (self._await_need() and backlog.packed() and self._warm_up()):
+            return
+        try:
+            while places := backlog.take_batch():
+                for result in zip(places, self._compute(places), strict=True):
+                    backlog.results.put(result)
+        except BaseException as error:
+            backlog.results.put(error)
+
+    def dismiss(self) -> None:
+        with self._lock:
+            pool, self._pool = self._pool, None
+            if pool is not None:
+                pool.shutdown(kill_workers=True)
+
+    def _await_need(self) -> bool:
+        backlog = self._backlog
+        while not backlog.over.wait(_SECONDS_A_LOOK):
+            if backlog.left >= self._rank and backlog.left * backlog.pace > self._rank * _SECONDS_TO_START:
+                return True
+        return False
+
+    def _warm_up(self) -> bool:
+        """Load the task before taking any item, which the others would then have to wait for."""
+        try:
+            return self._send([], _TRIES) is not None
+        except Exception as error:
+            if not self._backlog.over.is_set():
+                logging.getLogger("rulelearning").warning("Going on without one worker process: %s", error)
+            return False
+
+    def _compute(self, places: range) -> list[Any]:
+        if (results := self._send(places, 1)) is not None:
+            return results
+        # One by one, so that an item that kills its process takes no other with it.
+        alone = (self._send([place], _TRIES - 1) for place in places)
+        return [self._backlog.task.fatal() if results is None else results[0] for results in alone]
+
+    def _send(self, places: Sequence[int], tries: int) -> list[Any] | None:
+        """The results, or None if the process died at every try."""
+        import loky
+
+        items, packed = [self._backlog.items[place] for place in places], self._backlog.packed()
+        for _ in range(tries):
+            with suppress(BrokenExecutor):
+                with self._lock:
+                    if self._backlog.over.is_set():
+                        raise RuntimeError("the work is over")
+                    self._pool = self._pool or loky.ProcessPoolExecutor(
+                        1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                    )
+                    future = self._pool.submit(run_packed, packed, __version__, items)
+                return list(future.result())
+            self.dismiss()
+        return None
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C and standard output to the parent, and do not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_A_LOOK)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+    if os.name == "posix":  # Elsewhere an orphan keeps its parent's id.
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def on_cores(task: Task, items: Sequence[Any], cores: int) -> Finished:
+    backlog = _Backlog(task, items, cores)
+    helpers = [_Helper(backlog, rank) for rank in range(1, min(cores, len(items)))]
+    try:
+        for helper in helpers:
+            helper.start()
+        for _ in items:
+            if backlog.results.empty() and (places := backlog.take_one()):
+                yield places[0], task(items[places[0]])
+            elif isinstance(result := backlog.results.get(), BaseException):
+                raise result
+            else:
+                yield result
+    finally:
+        backlog.over.set()
+        for helper in helpers:
+            helper.dismiss()

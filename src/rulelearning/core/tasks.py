@@ -1,0 +1,107 @@
+"""A piece of work, and how it travels to another process."""
+
+import functools
+import io
+import sys
+import sysconfig
+import threading
+import zlib
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from rulelearning.core.errors import ModelError
+from rulelearning.core.version import __version__
+
+Finished = Generator[tuple[int, Any], None, None]
+"""Each item's place with its result, in the order in which they end."""
+
+_REGISTRY = threading.Lock()
+"""Guards cloudpickle's one list of the modules that travel by value."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands for the result of a piece of work that raised an error."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Task:
+    function: Callable[[Any], Any]
+    tolerant: bool
+    """Whether an error becomes a Failure. Otherwise it ends the work."""
+
+    def __call__(self, item: Any) -> Any:
+        try:
+            return self.function(item)
+        except Exception as error:
+            if not self.tolerant:
+                raise
+            return Failure(f"{type(error).__name__}: {error}")
+
+    def fatal(self) -> Failure:
+        """The result of an item on which one worker after another died."""
+        if not self.tolerant:
+            raise ModelError(
+                "Worker processes keep dying on one piece of the work, perhaps for lack of memory. "
+                "Give them more, or use fewer jobs."
+            )
+        return Failure("its worker process died each time")
+
+    def pack(self) -> bytes:
+        """The task with the user's own code in it, so that a worker needs only the installed packages."""
+        import cloudpickle
+
+        added: list[ModuleType] = []
+
+        class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, obj: Any) -> Any:
+                home = sys.modules.get(obj.__module__) if isinstance(obj, type | FunctionType) else obj
+                if (
+                    isinstance(home, ModuleType)
+                    and _is_users_own(home)
+                    and home.__name__ not in cloudpickle.list_registry_pickle_by_value()
+                ):
+                    cloudpickle.register_pickle_by_value(home)
+                    added.append(home)
+                return super().reducer_override(obj)
+
+        with _REGISTRY, io.BytesIO() as file:
+            try:
+                Packer(file).dump(self)
+            except Exception as error:
+                raise ModelError(
+                    f"The work cannot be sent to other processes ({error}). "
+                    "Keep open files, locks and the like out of your rules."
+                ) from error
+            finally:
+                for module in added:
+                    cloudpickle.unregister_pickle_by_value(module)
+            return zlib.compress(file.getvalue(), 1)
+
+
+@functools.cache
+def _is_users_own(module: ModuleType) -> bool:
+    """True for Python source that is neither this package's nor installed."""
+    path = Path(vars(module).get("__file__") or "")
+    installed = {"site-packages", "dist-packages"} & {*path.parts} or path.is_relative_to(
+        sysconfig.get_path("stdlib")
+    )
+    return path.suffix == ".py" and not installed and module.__name__.partition(".")[0] != "rulelearning"
+
+
+def run_packed(packed: bytes, version: str, items: Sequence[Any]) -> list[Any]:
+    """What a worker does."""
+    import cloudpickle
+
+    if version != __version__:
+        raise ModelError(f"A worker has rulelearning {__version__}, not {version}. Install the same on all.")
+    try:
+        task = cloudpickle.loads(zlib.decompress(packed))
+    except ImportError as error:
+        raise ModelError(f"A worker cannot import {error.name}. Install it on every worker.") from error
+    return [task(item) for item in items]
