@@ -1,0 +1,7 @@
+"""`python -m rulelearning` is the command."""
+
+import sys
+
+from rulelearning.cli.main import main
+
+sys.exit(main())

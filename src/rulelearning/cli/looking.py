@@ -1,0 +1,89 @@
+"""The commands that fit nothing, and so never load the engine: example, check and models."""
+
+import shlex
+import textwrap
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
+
+from rulelearning.cli.choices import reading
+from rulelearning.cli.modelling import named_in, own_rules
+from rulelearning.cli.output import Output
+from rulelearning.data import describe, papers
+from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, alone, summary_of
+from rulelearning.models.names import option_types, parse
+from rulelearning.models.spec import Mix, Spec, named_parameters
+from rulelearning.rules.evidence import Grid
+from rulelearning.rules.parameter import Parameter
+from rulelearning.rules.rule import Rule
+
+_HOW = f"""The default is {DEFAULT}. Add rules with +, as in {DEFAULT}+reciprocity, and set their options
+as in "+rule(option=value)". Latent types are "ewa|cournot" or "2*ewa".
+"rulelearning models MODEL" explains a model's parameters."""
+
+
+def example(args: Namespace) -> Output:
+    choices, games = map(str, papers.write_example(args.directory))
+    text = (
+        f"Wrote {choices} and {games}: Table 3 of Stahl and Haruvy (2002).\n"
+        f"Next: {shlex.join(['rulelearning', 'fit', choices])}"
+    )
+    return Output(text, {"choices": choices, "games": games})
+
+
+def check(args: Namespace) -> Output:
+    description = describe.check(**reading(args))
+    return Output(str(description), description.to_dict() if args.json else {})
+
+
+def models(args: Namespace) -> Output:
+    own = own_rules(args.rules)
+    if args.model is not None:
+        return _one_model(Spec(parse(args.model, named_in(args.model, own), Grid(), {})))
+    bases = [*BASES.values(), *(alone(kind()) for kind in RIVALS)]
+    record = {
+        "models": {
+            base.name: {"summary": base.summary, "parameters": _explained(Mix(base).parameters())}
+            for base in bases
+        },
+        "rules": {rule.name: _rule(rule) for rule in [*(kind() for kind in RULES.values()), *own]},
+    }
+    width = 4 + max(len(name) for entries in record.values() for name in entries)
+    lines = []
+    for heading, entries in zip(("Models", "Rules to add to any model"), record.values(), strict=True):
+        lines += [heading, *(_entry(name, entry, width) for name, entry in entries.items()), ""]
+    return Output("\n".join([*lines, _HOW]), record)
+
+
+def _one_model(spec: Spec) -> Output:
+    parameters = _explained(named_parameters(spec))
+    width = max(map(len, parameters), default=0)
+    lines = [
+        f"  {name:{width}}  {p['low']:>5g} to {p['high']:<5g} {p['meaning']}"
+        for name, p in parameters.items()
+    ]
+    heading = (
+        f"{spec.name}, with bounds for payoffs from 0 to 100" if lines else f"{spec.name} has no parameters."
+    )
+    return Output("\n".join([heading, *lines]), {"model": spec.name, "parameters": parameters})
+
+
+def _explained(parameters: Mapping[str, Parameter]) -> dict[str, dict[str, Any]]:
+    scaled = {name: parameter.for_payoffs(100) for name, parameter in parameters.items()}
+    return {name: {"low": p.low, "high": p.high, "meaning": p.meaning} for name, p in scaled.items()}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    options = option_types(type(rule)) if rule.built_in else {}
+    return {
+        "summary": summary_of(type(rule)),
+        "parameters": _explained(Mix(BASES["uniform"], (rule,)).parameters()),
+        "options": {name: "|".join(words or ["NUMBER"]) for name, words in options.items()},
+    }
+
+
+def _entry(name: str, entry: Mapping[str, Any], width: int) -> str:
+    options = ", ".join(f"{option}={words}" for option, words in entry.get("options", {}).items())
+    parts = [entry["summary"], ", ".join(entry["parameters"]), options and f"options: {options}"]
+    lines = [line for part in parts for line in textwrap.wrap(part, 110 - width)]
+    return f"  {name}".ljust(width) + ("\n" + " " * width).join(lines)

@@ -1,0 +1,87 @@
+"""The options that make models: their names, the grid, and files of users' own rules."""
+
+import re
+import runpy
+import traceback
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import fields
+
+from rulelearning.cli.values import mapping
+from rulelearning.core.errors import ModelError, listing, suggestion
+from rulelearning.models.names import instance, parse
+from rulelearning.models.spec import Spec
+from rulelearning.rules.evidence import Grid
+from rulelearning.rules.rule import LogitRule, Rule
+
+_MODULE = "own_rules"
+"""No module of this name stays imported, so its classes travel to workers whole."""
+
+
+def own_rules(paths: Sequence[str]) -> list[Rule]:
+    """The rules that these files define. A class whose name begins with an underscore is passed over."""
+    rules = []
+    for path in dict.fromkeys(paths):
+        try:
+            defined = runpy.run_path(path, run_name=_MODULE)
+            found = [instance(kind) for name, kind in defined.items() if _is_rule(name, kind)]
+        except (Exception, SystemExit) as error:
+            lines = [
+                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
+            ]
+            place = f"{path}, line {lines[-1]}" if lines else path
+            raise ModelError(f"Cannot run {place}: {type(error).__name__}: {error}") from error
+        if not found:
+            raise ModelError(f"{path} defines no rule. Write a class that derives from rulelearning.Rule.")
+        rules += found
+    return rules
+
+
+def _is_rule(name: str, kind: object) -> bool:
+    if not (isinstance(kind, type) and issubclass(kind, Rule)) or kind in (Rule, LogitRule):
+        return False
+    return name == kind.__name__ and name[0] != "_" and not kind.__module__.startswith("rulelearning.")
+
+
+def named_in(text: str, rules: Sequence[Rule]) -> list[Rule]:
+    words = re.findall(r"[\w-]+", text.lower())
+    return [rule for rule in rules if rule.name.lower() in words]
+
+
+class Modeller:
+    """Makes models by name, with a command's options. Each has only those users' rules that it names."""
+
+    def __init__(self, args: Namespace, names: Sequence[str]) -> None:
+        """`names` are all the models and nulls of the command."""
+        self._args, self.rules = args, own_rules(args.rules)
+        if self.rules and not named_in(" ".join(names), self.rules):
+            raise ModelError(
+                f"No model names a rule of --rules ({listing(rule.name for rule in self.rules)}). "
+                f"Add one, as in -m stahl-haruvy2002+{self.rules[0].name}."
+            )
+
+    def __call__(self, name: str) -> Spec:
+        args = self._args
+        return Spec(parse(name, named_in(name, self.rules), _grid(args.grid), {}), args.level, args.rescale)
+
+    def null(self, text: str, spec: Spec) -> str | Spec:
+        """The null as it was written, unless it is a model with a rule that the alternative cannot supply."""
+        known = {rule.name for mix in spec.types for rule in mix.rules}
+        return self(text) if {rule.name for rule in named_in(text, self.rules)} - known else text
+
+
+def _grid(pairs: Sequence[tuple[str, float]]) -> Grid:
+    kinds, settings = {field.name: field.type for field in fields(Grid)}, mapping("--grid", pairs)
+    for name, value in settings.items():
+        if name not in kinds:
+            raise ModelError(f'--grid has no setting "{name}". {suggestion(name, kinds)}')
+        if kinds[name] is int and float(value).is_integer():
+            settings[name] = int(value)
+    return Grid(**settings)  # type: ignore[arg-type]
+
+
+def only(option: str, given: Sequence[str], default: str) -> str:
+    """The value of an option that other commands may repeat."""
+    if len(given) > 1:
+        raise ModelError(f"This command takes one {option}, and has {listing(given)}. Give one.")
+    return given[0] if given else default

@@ -1,0 +1,222 @@
+"""The commands and their options. Nothing heavy is imported here, so that --help is instant."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from typing import Any, NoReturn
+
+from rulelearning.cli.values import counts, numbers, pair, whole
+from rulelearning.core.version import __version__
+
+_MODEL = 'a model, such as stahl2001, ewa or "stahl-haruvy2002+reciprocity"'
+_NULL = "a model, NAME=VALUE,..., no-learning, or no-RULE for an added rule"
+_PARAMS = "a JSON file of values, a saved fit, or published estimates such as stahl-haruvy2002"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(
+        prog="rulelearning",
+        description="Estimate, test and compare models of learning in repeated-game experiments.",
+        epilog="To begin:\n  rulelearning example demo\n  rulelearning fit demo/choices.csv",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="version", version=f"rulelearning {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
+    # Each command is the function of its name in the module that is named beside it.
+    for name, module, add_options, summary in (
+        ("example", "looking", _example, "write the example's choices.csv and games.toml"),
+        ("check", "looking", _choices, "say how the files were read, and describe the games"),
+        ("fit", "analysing", _fit, "estimate a model"),
+        ("test", "analysing", _test, "test a null hypothesis against a model"),
+        ("compare", "analysing", _compare, "rank models, in sample and on held-out choices"),
+        ("simulate", "planning", _simulate, "let a model play a design, and write its choices"),
+        ("power", "planning", _power, "show what a design can estimate and detect"),
+        ("recover", "planning", _recover, "show how often a design picks out the true model"),
+        ("report", "analysing", _report, "write one HTML page of estimates, figures and tests"),
+        ("models", "looking", _models, "list the models and rules, with their parameters"),
+    ):
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        command.set_defaults(module=module)
+        add_options(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    return top
+
+
+def _example(command: ArgumentParser) -> None:
+    command.add_argument("directory", metavar="DIR", help="where to write them")
+
+
+def _models(command: ArgumentParser) -> None:
+    command.add_argument("model", nargs="?", metavar="MODEL", help="explain this model's parameters")
+    _rules(command)
+
+
+def _fit(command: ArgumentParser) -> None:
+    _choices(command)
+    _model(command, f"{_MODEL} (default: stahl-haruvy2002)")
+    _search(command)
+    add = command.add_argument
+    add("--by", choices=["session", "subject"], help="a separate fit for each")
+    _bootstrap(command, "standard errors and intervals from N replicates")
+    add(
+        "--kind",
+        choices=["sessions", "parametric"],
+        help="of bootstrap (default: resample sessions, if there are 10 or more)",
+    )
+    _output(command, "FIT.json", "save the fit; with --by, the table, as .csv or .json", required=False)
+    _running(command, checkpoint=True)
+
+
+def _test(command: ArgumentParser) -> None:
+    _choices(command)
+    _model(command, f"the alternative: {_MODEL} (default: stahl-haruvy2002)")
+    command.add_argument("--null", required=True, help=f"{_NULL}; or homogeneity, across sessions")
+    _bootstrap(command, "simulate the null N times (default: 199, unless the chi-squared law holds)")
+    _search(command)
+    _running(command, checkpoint=True)
+
+
+def _compare(command: ArgumentParser) -> None:
+    _choices(command)
+    _model(command, f"{_MODEL}; repeat it (default: a standard set)")
+    command.add_argument(
+        "--hold-out",
+        choices=["sessions", "periods", "none"],
+        help="what to predict (default: whole sessions, if there are 5 or more)",
+    )
+    _effort(command)
+    _running(command)
+
+
+def _report(command: ArgumentParser) -> None:
+    _choices(command)
+    _model(command, f"{_MODEL}; repeat it to compare (default: stahl-haruvy2002)")
+    _repeated(command, "--null", help=f"test this against the first model: {_NULL}, or homogeneity")
+    _fix(command)
+    _bootstrap(command, "intervals from N replicates")
+    _output(command, "REPORT.html", "the page to write")
+    _running(command)
+
+
+def _simulate(command: ArgumentParser) -> None:
+    _design(command, _PARAMS)
+    _output(command, "CHOICES.csv", "the file to write; its games are written beside it")
+    _running(command, scheduler=False)
+
+
+def _power(command: ArgumentParser) -> None:
+    _design(command, _PARAMS)
+    add = command.add_argument
+    add("--null", help=f"{_NULL} (default: only show the estimates' precision)")
+    add(
+        "--sessions",
+        type=counts,
+        action="extend",
+        metavar="N,N,...",
+        help="the numbers of sessions to try (default: half the design's, all, and twice as many)",
+    )
+    _replicates(command, 200, "number of sessions")
+    add("--alpha", type=float, default=0.05, help="the test's level (default: %(default)s)")
+    _running(command, checkpoint=True)
+
+
+def _recover(command: ArgumentParser) -> None:
+    _design(command, f"{_PARAMS}; one for each -m, in the same order")
+    _replicates(command, 50, "model")
+    command.add_argument(
+        "--criterion", choices=["aic", "bic"], default="bic", help="how the winner is chosen (default: bic)"
+    )
+    _running(command, checkpoint=True)
+
+
+def _repeated(group: Any, *flags: str, **settings: Any) -> None:
+    group.add_argument(*flags, **{"action": "append", "default": [], **settings})
+
+
+def _choices(command: ArgumentParser) -> None:
+    command.add_argument(
+        "choices", nargs="+", metavar="CHOICES", help="CSV, Excel, Stata, oTree or z-Tree files"
+    )
+    group = command.add_argument_group("reading")
+    group.add_argument("--games", metavar="FILE", help="the payoffs (default: games.toml beside the choices)")
+    _repeated(group, "--column", type=pair, metavar="NAME=FIELD", help="name a column, as in session=Date")
+    _repeated(group, "--where", type=pair, metavar="FIELD=VALUE", help="keep some rows, as in treatment=2,3")
+    group.add_argument(
+        "--feedback", choices=["session", "group", "partner"], help="whose choices subjects were shown"
+    )
+
+
+def _design(command: ArgumentParser, params: str) -> None:
+    command.add_argument("design", metavar="DESIGN", help="a TOML file, or stahl2001 or stahl-haruvy2002")
+    _model(command, f"{_MODEL} (default: that of a saved fit or published estimates, else stahl-haruvy2002)")
+    _repeated(command, "--params", required=True, metavar="FILE", help=params)
+
+
+def _model(command: ArgumentParser, meaning: str) -> None:
+    group = command.add_argument_group("model")
+    _repeated(group, "-m", "--model", dest="models", metavar="MODEL", help=meaning)
+    group.add_argument("--level", choices=["population", "individual"], help="(default: follows the data)")
+    group.add_argument(
+        "--no-rescale", dest="rescale", action="store_false", help="keep payoffs as given, not from 0 to 100"
+    )
+    _repeated(
+        group,
+        "--grid",
+        action="extend",
+        type=numbers,
+        metavar="NAME=VALUE,...",
+        help="the grid of evidence rules (default: top=5,ratio=4,size=7,thetas=7)",
+    )
+    _rules(group)
+
+
+def _rules(group: Any) -> None:
+    _repeated(group, "--rules", metavar="FILE.py", help="run this Python file, so that -m can name its rules")
+
+
+def _search(command: ArgumentParser) -> None:
+    _fix(command)
+    command.add_argument(
+        "--method",
+        choices=["multistart", "annealing"],
+        default="multistart",
+        help="annealing is the papers' own search (default: multistart)",
+    )
+    _effort(command)
+
+
+def _fix(command: ArgumentParser) -> None:
+    _repeated(command, "--fix", action="extend", type=numbers, metavar="NAME=VALUE", help="hold a parameter")
+
+
+def _effort(command: ArgumentParser) -> None:
+    command.add_argument("--effort", type=float, default=1, metavar="X", help="search X times as long")
+
+
+def _bootstrap(command: ArgumentParser, meaning: str) -> None:
+    command.add_argument("--bootstrap", type=whole(0), metavar="N", help=meaning)
+
+
+def _replicates(command: ArgumentParser, default: int, unit: str) -> None:
+    meaning = f"simulated experiments for each {unit} (default: {default})"
+    command.add_argument("--replicates", type=whole(1), default=default, metavar="N", help=meaning)
+
+
+def _output(command: ArgumentParser, name: str, meaning: str, *, required: bool = True) -> None:
+    command.add_argument("-o", "--output", required=required, metavar=name, help=meaning)
+
+
+def _running(command: ArgumentParser, *, scheduler: bool = True, checkpoint: bool = False) -> None:
+    add = command.add_argument_group("running").add_argument
+    command.set_defaults(checkpoint=None)
+    add("--seed", type=whole(0), default=0, metavar="N", help="(default: 0, so that runs repeat)")
+    add("--jobs", type=whole(1), metavar="N", help="local cores to use (default: all)")
+    if scheduler:
+        add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster, such as tcp://head-node:8786")
+    if checkpoint:
+        add("--checkpoint", metavar="FILE", help="keep the replicates here, also when the work is done")
