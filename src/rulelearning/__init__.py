@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Any
 from rulelearning.core.version import __version__
 
 if TYPE_CHECKING:
+    from rulelearning.api import plot as plot
     from rulelearning.api.fit import Fit as Fit
     from rulelearning.api.fit import Fits as Fits
     from rulelearning.api.likelihood import Likelihood as Likelihood
     from rulelearning.api.loading import load as load
     from rulelearning.api.model import Model as Model
     from rulelearning.api.model import model as model
+    from rulelearning.api.reporting import write_report as write_report
     from rulelearning.api.results import Bootstrap as Bootstrap
     from rulelearning.api.results import LRTest as LRTest
     from rulelearning.api.results import Power as Power
+    from rulelearning.api.results import PredictiveCheck as PredictiveCheck
     from rulelearning.api.studies import compare as compare
     from rulelearning.api.studies import lr_test as lr_test
     from rulelearning.api.studies import model_recovery as model_recovery
     from rulelearning.api.studies import power as power
+    from rulelearning.api.tables import crossings as crossings
+    from rulelearning.api.tables import table as table
     from rulelearning.core.errors import DataError as DataError
     from rulelearning.core.errors import ModelError as ModelError
     from rulelearning.data import papers as papers
@@ -43,8 +48,11 @@ _HOMES = {
     "api.likelihood": ["Likelihood"],
     "api.loading": ["load"],
     "api.model": ["Model", "model"],
-    "api.results": ["Bootstrap", "LRTest", "Power"],
+    "api.plot": ["plot"],
+    "api.reporting": ["write_report"],
+    "api.results": ["Bootstrap", "LRTest", "Power", "PredictiveCheck"],
     "api.studies": ["compare", "lr_test", "model_recovery", "power"],
+    "api.tables": ["crossings", "table"],
     "core.errors": ["DataError", "ModelError"],
     "data.describe": ["check"],
     "data.design": ["Design"],
@@ -66,7 +74,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOME_OF:
         raise AttributeError(f"rulelearning has no attribute {name!r}")
     module = importlib.import_module(f"{__name__}.{_HOME_OF[name]}")
-    return module if name == "papers" else getattr(module, name)
+    return module if name in ("papers", "plot") else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from rulelearning.api.likelihood import Likelihood
-from rulelearning.api.results import Bootstrap, LRTest, Result
-from rulelearning.api.running import Shown, running
+from rulelearning.api.results import Bootstrap, LRTest, PredictiveCheck, Result
+from rulelearning.api.running import Shown, running, within
 from rulelearning.core import seeds
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import plain, write_record
 from rulelearning.data.experiment import Experiment
-from rulelearning.inference import bootstrap, curvature, each, fitting, hypotheses, profile, saving, testing
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference import (
+    bootstrap,
+    checks,
+    curvature,
+    each,
+    fitting,
+    hypotheses,
+    profile,
+    saving,
+    testing,
+)
+from rulelearning.inference.estimate import Estimate, Sample
 from rulelearning.inference.homogeneity import homogeneity_test
 from rulelearning.inference.replicates import Runner
 from rulelearning.models import learned, likelihood
@@ -25,6 +35,8 @@ from rulelearning.report import fits
 from rulelearning.report.table import Table
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from rulelearning.api.model import Model
 
 
@@ -82,6 +94,35 @@ class Fit(Result, Estimate):
         """New data from the estimates, in the data's own design."""
         return bootstrap.Generator.of(self)(seeds.generator(seed, "simulate"))
 
+    def _of_session(self, session: str | None) -> Fit:
+        """The same estimates, to draw or simulate on one session."""
+        if session is None:
+            return self
+        source = likelihood.Likelihood.of(self.bound_likelihood.spec, within(self.data, session))
+        return replace(self, source=source, sample=Sample.of(source.streams))
+
+    def predictive_check(
+        self,
+        simulations: int = 200,
+        seed: int = 0,
+        *,
+        band: float = 0.95,
+        session: str | None = None,
+        jobs: int | None = None,
+        executor: Any = None,
+        progress: Shown = False,
+    ) -> PredictiveCheck:
+        """Simulate whole runs, and set their paths, outcomes, repeats and crossings beside the data's."""
+        with running(jobs, executor, progress) as workers:
+            check = checks.predictive_check(self._of_session(session), simulations, band, seed, workers)
+        return PredictiveCheck.of(check, session=session)
+
+    def plot(self, game: str | None = None, *, role: str | None = None) -> Figure:
+        """Observed and predicted shares by period. See `rulelearning.plot.shares`."""
+        from rulelearning.api import plot
+
+        return plot.shares(self, game, role=role)
+
     def standard_errors(self) -> pd.DataFrame:
         """Quick standard errors clustered by session, with a `note` where one would not be valid."""
         return curvature.standard_errors(self)
@@ -102,7 +143,9 @@ class Fit(Result, Estimate):
     ) -> pd.DataFrame:
         """The best `loglik` at each value of one parameter, and its `drop` from the maximum."""
         with running(jobs, executor, progress) as workers:
-            return profile.profile(self, name, values, seed, workers)
+            table = profile.profile(self, name, values, seed, workers)
+        table.attrs["simulated"] = self.sample.simulated
+        return table
 
     def bootstrap(
         self,
@@ -140,7 +183,8 @@ class Fit(Result, Estimate):
             if isinstance(null, str) and null.strip().lower() == hypotheses.HOMOGENEITY:
                 verdict = homogeneity_test(self, replicates=bootstrap, seed=seed, runner=runner)
                 return LRTest.of(verdict, simulated=self.sample.simulated)
-            spec, fixed = hypotheses.restrict(inner.spec, self.fixed, getattr(null, "spec", null))
+            given: Any = getattr(null, "spec", null)
+            spec, fixed = hypotheses.restrict(inner.spec, self.fixed, given)
             restricted = fitting.fit(
                 likelihood.Likelihood(spec, inner.streams),
                 fixed,

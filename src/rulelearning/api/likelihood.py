@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from rulelearning.core.errors import DataError, ModelError, suggestion
+from rulelearning.api.running import within
+from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.streams import Level
 from rulelearning.models import learned, likelihood
@@ -64,9 +63,4 @@ class Likelihood:
     def _within(self, session: str | None) -> likelihood.Likelihood:
         if session is None:
             return self._inner
-        data = self._inner.streams.data
-        if str(session) not in data.sessions:
-            raise DataError(f'There is no session "{session}". {suggestion(str(session), data.sessions)}')
-        return likelihood.Likelihood.of(
-            self._inner.spec, data.take(np.flatnonzero(data.sessions == str(session)))
-        )
+        return likelihood.Likelihood.of(self._inner.spec, within(self._inner.streams.data, session))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -133,3 +134,8 @@ def model(
 
 def spec_of(given: str | Model) -> Spec:
     return (given if isinstance(given, Model) else model(given)).spec
+
+
+def specs_of(models: Sequence[str | Model] | str | Model, level: Level | None, rescale: bool) -> list[Spec]:
+    specs = map(spec_of, [models] if isinstance(models, str | Model) else models)
+    return [replace(spec, level=level or spec.level, rescale=rescale and spec.rescale) for spec in specs]

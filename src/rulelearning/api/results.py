@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rulelearning.api.running import Shown, running
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import plain, write_record
+from rulelearning.data.experiment import Experiment
 from rulelearning.inference import saving
 from rulelearning.inference.bootstrap import Draws, bootstrap
+from rulelearning.inference.checks import Check
 from rulelearning.inference.planning import Outlook
 from rulelearning.inference.replicates import Runner, check_count, to_stored
 from rulelearning.inference.testing import Verdict
-from rulelearning.report import fits, formats, studies
+from rulelearning.report import checks, fits, formats, studies
 from rulelearning.report.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Result:
@@ -46,6 +53,12 @@ class Bootstrap(Result, Draws):
 
     def _tabulate(self) -> list[Table]:
         return [fits.fit_table(self.fit, self)]
+
+    def plot(self, parameters: Sequence[str] | None = None) -> Figure:
+        """See `rulelearning.plot.bootstrap`."""
+        from rulelearning.api import plot
+
+        return plot.bootstrap(self, parameters)
 
     def extend(
         self,
@@ -96,6 +109,12 @@ class LRTest(Result, Verdict):
     def _tabulate(self) -> list[Table]:
         return [studies.verdict_table(self, self.simulated)]
 
+    def plot(self, *, ax: Axes | None = None) -> Figure:
+        """See `rulelearning.plot.null_distribution`."""
+        from rulelearning.api import plot
+
+        return plot.null_distribution(self, ax=ax)
+
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(asdict(self)))
 
@@ -107,8 +126,35 @@ class Power(Result, Outlook):
     def _tabulate(self) -> list[Table]:
         return studies.power_tables(self)
 
+    def plot(self, *, ax: Axes | None = None) -> Figure:
+        """See `rulelearning.plot.power`."""
+        from rulelearning.api import plot
+
+        return plot.power(self, ax=ax)
+
     def to_dict(self) -> dict[str, Any]:
         tables = {
             name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")
         }
         return dict(plain({field.name: getattr(self, field.name) for field in fields(self)} | tables))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictiveCheck(Result, Check):
+    """Whole runs simulated from a fit, beside the data's: `paths`, `final`, `rates` and `overall`."""
+
+    session: str | None = None
+    """The one session that was checked, if not all were."""
+
+    def _tabulate(self) -> list[Table]:
+        return checks.check_tables(self)
+
+    @property
+    def data(self) -> Experiment:
+        return self.fit.data
+
+    def plot(self, game: str | None = None, *, role: str | None = None) -> Figure:
+        """See `rulelearning.plot.shares`."""
+        from rulelearning.api import plot
+
+        return plot.shares(self, game, role=role)

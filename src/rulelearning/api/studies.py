@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from rulelearning.api.fit import Fit
-from rulelearning.api.model import Model, planned, spec_of
+from rulelearning.api.model import Model, planned, spec_of, specs_of
 from rulelearning.api.results import LRTest, Power
 from rulelearning.api.running import Shown, checked, running
 from rulelearning.core.files import PathLike
@@ -53,10 +52,7 @@ def compare(
     progress: Shown = False,
 ) -> pd.DataFrame:
     """A row for each model, best first by held-out log-likelihood. `attrs` says what was held out."""
-    specs = [
-        spec_of(model) for model in ([models] if isinstance(models, str) else models or comparison.STANDARD)
-    ]
-    specs = [replace(spec, level=level or spec.level, rescale=rescale and spec.rescale) for spec in specs]
+    specs = specs_of(models or comparison.STANDARD, level, rescale)
     with running(jobs, executor, progress) as workers:
         return comparison.compare(
             checked(data), specs, hold_out=hold_out, seed=seed, effort=effort, workers=workers

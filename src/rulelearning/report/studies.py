@@ -92,7 +92,7 @@ def comparison_table(frame: pd.DataFrame) -> Table:
     shown = [name for name in _COMPARED if name in frame]
     if held_out:
         shown = [name for name in shown if name not in ("loglik_diff", "loglik_se")]
-    rows = [
+    rows: list[list[Cell]] = [
         [str(model), *((whole if name == "n_parameters" else score)(row[name]) for name in shown)]
         for model, row in frame.iterrows()
     ]

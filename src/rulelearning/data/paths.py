@@ -1,0 +1,161 @@
+"""The path of play in each run, and what describes it: crossings of a separatrix, outcomes and repeats."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Bools, Floats, Ints, Labels
+from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.streams import tally
+
+
+class Crossings(NamedTuple):
+    """One entry per path."""
+
+    first: Ints
+    """The best reply to the first period's play, or MISSING where there is not exactly one."""
+    last: Ints
+    crossed: Bools
+    reversed: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """A *path* is the play of one game and role in one run. Its *points* are the periods with any choice."""
+
+    data: Experiment
+    slots: Ints
+    """Those in which a choice was made."""
+    point_of_slot: Ints
+    """For each of `slots`."""
+
+    # One entry per point, path by path.
+    round: Ints
+    side: Ints
+    step: Ints
+    """The period within the run, from 0."""
+    path: Ints
+    counts: Floats
+
+    @classmethod
+    def of(cls, data: Experiment) -> Paths:
+        slots, stride = np.flatnonzero(data.action != MISSING), len(data.sides)
+        point, keys = pd.factorize((data.slot_rounds() * stride + data.side)[slots])
+        rounds, side = np.divmod(keys, stride)
+        opens = _opens_run(data)
+        run = (np.cumsum(opens) - 1)[rounds]
+        order = np.lexsort((rounds, side, run))
+        rounds, side, run, point = rounds[order], side[order], run[order], np.argsort(order)[point]
+        path = np.cumsum(np.diff(run * stride + side, prepend=-1) != 0) - 1
+        counts = tally(point, data.action[slots], (len(keys), max(len(s.actions) for s in data.sides)))
+        return cls(data, slots, point, rounds, side, rounds - np.flatnonzero(opens)[run], path, counts)
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """Each path's first point."""
+        return np.flatnonzero(np.diff(self.path, prepend=-1))
+
+    @cached_property
+    def lasts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.path, append=-1))
+
+    @cached_property
+    def shares(self) -> Floats:
+        return np.asarray(self.counts / self.counts.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def session(self) -> Ints:
+        return np.searchsorted(self.data.round_starts, self.round, side="right") - 1
+
+    def of_side(self, side: int) -> list[Ints]:
+        """The points of each path of one game and role."""
+        own = self.side[self.firsts] == side
+        return [np.arange(a, b + 1) for a, b in zip(self.firsts[own], self.lasts[own], strict=True)]
+
+    def _best_replies(self) -> Bools:
+        """[point, action]: the best replies to the opponents' play. None where no opponent chose."""
+        sides, best = self.data.sides, np.zeros(self.counts.shape, dtype=bool)
+        index = {(side.game, side.role): i for i, side in enumerate(sides)}
+        points = pd.Series(self.side).groupby(self.side).indices
+        for i, side in enumerate(sides):
+            own, theirs = points.get(i), points.get(index.get((side.game, side.other.role), MISSING))
+            if own is None or theirs is None:
+                continue
+            _, here, there = np.intersect1d(self.round[own], self.round[theirs], True, return_indices=True)
+            beliefs = self.shares[np.asarray(theirs)[there], : len(side.other_actions)]
+            best[np.asarray(own)[here], : len(side.actions)] = side.best_reply(beliefs) > 0
+        return best
+
+    def crossings(self) -> Crossings:
+        """A path crosses if its first and last periods have different, unique best replies.
+
+        It reverses too if the first best reply's share rose above its first value before the first period
+        in which that action is no best reply.
+        """
+        best, points = self._best_replies(), np.arange(len(self.path))
+        only = np.where(best.sum(axis=1) == 1, best.argmax(axis=1), MISSING)
+        first, last = only[self.firsts], only[self.lasts]
+        crossed = (first != last) & (first != MISSING) & (last != MISSING)
+        share = self.shares[points, first[self.path]]
+        left = best.any(axis=1) & ~best[points, first[self.path]]
+        crossing = np.minimum.reduceat(np.where(left, points, len(points)), self.firsts)
+        rose = (points < crossing[self.path]) & (share > share[self.firsts][self.path])
+        return Crossings(first, last, crossed, crossed & np.logical_or.reduceat(rose, self.firsts))
+
+    def outcomes(self) -> Floats:
+        """[path, action]: 1 for the action most chosen in the last period. Ties share it."""
+        final = self.counts[self.lasts]
+        most = final == final.max(axis=1, keepdims=True)
+        return np.asarray(most / most.sum(axis=1, keepdims=True))
+
+
+def _opens_run(data: Experiment) -> Bools:
+    opens = data.opens_run != 0
+    opens[data.round_starts[:-1]] = True
+    return np.asarray(opens)
+
+
+def repeats(data: Experiment) -> tuple[Ints, Bools]:
+    """Of each choice that follows its subject's last in one run and role: its side, and if it repeats."""
+    rounds = data.slot_rounds()
+    later = np.flatnonzero(~_opens_run(data)[rounds] & (data.action != MISSING) & (not data.anonymous))
+    earlier = later - np.repeat(data.n_subjects, data.n_periods)[rounds[later]]
+    known = (data.action[earlier] != MISSING) & (data.side[earlier] == data.side[later])
+    return data.side[later[known]], (data.action[earlier] == data.action[later])[known]
+
+
+def side_labels(data: Experiment, side: Ints) -> dict[str, Labels]:
+    """The game of each of these sides and, if any game has roles, the role."""
+    labels = {"game": [s.game for s in data.sides]}
+    if any(s.role is not None for s in data.sides):
+        labels["role"] = [s.role or "" for s in data.sides]
+    return {name: np.array(texts, dtype=object)[side] for name, texts in labels.items()}
+
+
+def action_labels(data: Experiment, side: Ints, action: Ints) -> Labels:
+    """None for MISSING."""
+    table = np.full((len(data.sides), 1 + max(len(s.actions) for s in data.sides)), None, dtype=object)
+    for row, own in zip(table, data.sides, strict=True):
+        row[: len(own.actions)] = own.actions
+    return table[side, action]
+
+
+def crossings_frame(data: Experiment) -> pd.DataFrame:
+    paths = Paths.of(data)
+    found, side = paths.crossings(), paths.side[paths.firsts]
+    return pd.DataFrame(
+        {
+            "session": data.sessions[paths.session[paths.firsts]],
+            "run": data.runs[paths.round[paths.firsts]],
+            **side_labels(data, side),
+            "crossed": found.crossed,
+            "reversed": found.reversed,
+            "first_best_reply": action_labels(data, side, found.first),
+            "last_best_reply": action_labels(data, side, found.last),
+        }
+    )

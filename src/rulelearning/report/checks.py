@@ -1,0 +1,72 @@
+"""What a predictive check says."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.paths import side_labels
+from rulelearning.data.reading import counted
+from rulelearning.inference.checks import Check
+from rulelearning.report.fits import heading, size_of
+from rulelearning.report.table import Cell, Table, number
+
+SHOWN_SIDES = 4
+_MEANINGS = {
+    "repeats": "choices that repeat the subject's last",
+    "crossings": "runs that cross a separatrix",
+    "reversals": "runs that reverse, then cross",
+}
+
+
+def most_played(data: Experiment) -> list[int]:
+    """The sides in which anyone chose, from the most choices down."""
+    choices = np.bincount(data.side[data.action != MISSING])
+    return [int(side) for side in np.argsort(-choices, kind="stable") if choices[side]]
+
+
+def of_side(frame: pd.DataFrame, data: Experiment, side: int) -> pd.DataFrame:
+    """The rows of one game and role, without those levels of the index."""
+    labels = side_labels(data, np.array([side]))
+    own = np.all([frame.index.get_level_values(name) == label[0] for name, label in labels.items()], axis=0)
+    return frame.loc[own].droplevel(list(labels))
+
+
+def _outside(frame: pd.DataFrame) -> pd.Series[bool]:
+    return (frame["observed"] < frame["low"]) | (frame["observed"] > frame["high"])
+
+
+def _rows(frame: pd.DataFrame, names: list[str]) -> list[list[Cell]]:
+    shares = frame[["observed", "simulated", "low", "high"]].to_numpy()
+    return [
+        [name, *(number(share, ".3f") for share in row), "outside the band" * outside]
+        for name, row, outside in zip(names, shares, _outside(frame), strict=True)
+    ]
+
+
+def check_tables(check: Check) -> list[Table]:
+    fit, data = check.fit, check.fit.data
+    header = ["share of", "observed", "simulated", "low", "high", ""]
+    sides = most_played(data)
+    notes = [
+        f"{counted(check.simulations, 'simulation')} of the whole experiment, seed {check.seed}. "
+        f"At least {100 * check.band:g}% of them lie between low and high.",
+        f"{int(_outside(check.paths).sum()):,} of the {len(check.paths):,} shares by game, period and action "
+        "lie outside their bands. The bands leave out the uncertainty of the estimates.",
+    ]
+    if len(sides) > SHOWN_SIDES:
+        notes.append(f"The {SHOWN_SIDES} most played games and roles of {len(sides):,} follow.")
+    title = f"Predictive check of {heading(fit.model_name, fit.level, fit.sample.feedback)}: {size_of(fit)}"
+    overall = _rows(check.overall, [_MEANINGS[name] for name in check.overall.index])
+    tables = []
+    for side in sides[:SHOWN_SIDES]:
+        rates, final = of_side(check.rates, data, side), of_side(check.final, data, side)
+        final = final[(final["observed"] > 0) | (final["high"] > 0)]
+        endings = _rows(final, [f"runs that end with most playing {action}" for action in final.index])
+        if len(sides) == 1:
+            overall += endings
+        else:
+            rows = _rows(rates, [_MEANINGS[name] for name in rates.index]) + endings
+            tables.append(Table(f"In {data.sides[side].title}", header, rows).trimmed())
+    return [Table(title, header, overall, notes=notes).trimmed(), *tables]

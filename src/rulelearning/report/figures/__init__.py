@@ -1,0 +1,1 @@
+"""Figures, drawn without pyplot: they need no display and change no global setting."""

@@ -1,0 +1,111 @@
+"""Figures of uncertainty: bootstraps, profiles, tests, comparisons and power."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError, suggestion
+from rulelearning.data.reading import counted
+from rulelearning.inference.bootstrap import Draws
+from rulelearning.inference.planning import Outlook
+from rulelearning.inference.testing import Verdict
+from rulelearning.report.figures import style
+from rulelearning.report.fits import simulated_tag
+from rulelearning.report.table import p_text
+
+_HALF_CHI2 = 1.9207
+"""Half the 95% point of χ² with one degree of freedom."""
+
+
+def _histogram(ax: Axes, draws: Floats, name: str) -> None:
+    draws = draws[np.isfinite(draws)].round(10)
+    ax.hist(draws, bins=int(np.clip(np.sqrt(len(draws)), 5, 30)), color=style.SKY, label=name)
+    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+
+
+def bootstrap(draws: Draws, names: Sequence[str] | None) -> Figure:
+    fit, ci = draws.fit, draws.ci()
+    names = fit.free if names is None else [names] if isinstance(names, str) else names
+    for name in names:
+        if name not in fit.free:
+            raise ModelError(f'"{name}" has no estimate to draw. {suggestion(str(name), fit.free)}')
+    if not names:
+        raise ModelError(f"This fit of {fit.model_name} has no free parameter to draw.")
+    figure, plots = style.panels(len(names), shared=False)
+    for ax, name in zip(plots, names, strict=True):
+        _histogram(ax, draws.draws[name].to_numpy(), "replicates")
+        ax.axvline(fit.values[name], color=style.INK, label="estimate")
+        for end, text in ("low", "95% interval"), ("high", None):
+            ax.axvline(ci[end][name], color=style.VERMILION, linestyle="--", lw=1.2, label=text)
+        ax.set_title(style.label(name, 20), fontsize=9)
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+    title = f"Bootstrap of {fit.model_name}: {counted(len(draws.outcomes), 'replicate')}"
+    figure.suptitle(style.label(title + simulated_tag(fit.sample.simulated), 75, 3), fontsize=10)
+    figure.legend(*plots[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def profile(frame: pd.DataFrame, ax: Axes | None) -> Figure:
+    ax = style.axes(ax)
+    ax.plot(-frame["drop"], "o-", color=style.BLUE, ms=4)
+    ax.axhline(-_HALF_CHI2, color=style.VERMILION, linestyle="--", label="95% limit, where χ² holds")
+    ax.set(xlabel=style.label(frame.index.name), ylabel="log-likelihood less its maximum")
+    ax.legend(frameon=False, fontsize=9)
+    return style.titled(ax, f"Profile likelihood{simulated_tag(frame.attrs.get('simulated', False))}")
+
+
+def null_distribution(test: Verdict, simulated: bool, ax: Axes | None) -> Figure:
+    if len(test.draws) == len(test.failures):
+        raise ModelError("This test has no simulations of its null to draw. Run it with bootstrap=199.")
+    ax = style.axes(ax, 2.8)
+    _histogram(ax, test.draws, "simulated from the null")
+    ax.axvline(test.statistic, color=style.INK, label=f"observed, {p_text(test.p_value)}")
+    ax.set(xlabel="likelihood-ratio statistic", ylabel="simulations")
+    style.legend_beside(ax)
+    return style.titled(ax, f"Null: {test.null}{simulated_tag(simulated)}")
+
+
+def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
+    ax, places = style.axes(ax, 1.5 + 0.36 * len(frame)), np.arange(len(frame))
+    kind, score = (
+        ("held_out", "held-out log-likelihood") if "held_out" in frame else ("loglik", "log-likelihood")
+    )
+    gaps, errors = frame[f"{kind}_diff"].to_numpy(), frame[f"{kind}_se"].to_numpy()
+    finite = np.isfinite(gaps)
+    ax.axvline(0, color=style.GREY, lw=0.8)
+    ax.errorbar(gaps[finite], places[finite], xerr=2 * errors[finite], fmt="o", color=style.BLUE, capsize=3)
+    for place in places[~finite]:
+        ax.text(0.02, place, "gives a choice no chance", transform=ax.get_yaxis_transform(), va="center")
+    ax.set_yticks(places, [style.label(name, 30) for name in frame.index], fontsize=9)
+    ax.set_ylim(len(frame) - 0.5, -0.5)
+    ax.grid(axis="y", lw=0.3)
+    bars = "\n(bars: two standard errors, clustered by session)" * bool(np.isfinite(errors).any())
+    ax.set_xlabel(f"{score} less the best model's{bars}")
+    return style.titled(
+        ax, f"Models at the {frame.attrs['level']} level{simulated_tag(frame.attrs['simulated'])}"
+    )
+
+
+def power(outlook: Outlook, ax: Axes | None) -> Figure:
+    if outlook.rejection.empty:
+        raise ModelError(
+            'This study tested nothing, so it has no power. Give a null, as in null="no-learning".'
+        )
+    ax, frame = style.axes(ax), outlook.rejection
+    ax.errorbar(
+        frame.index, frame["power"], 2 * frame["se"], fmt="o-", color=style.BLUE, capsize=3,
+        label="power, ± two standard errors",
+    )  # fmt: skip
+    ax.axhline(outlook.alpha, color=style.GREY, linestyle="--", label=f"the level, {outlook.alpha:g}")
+    ax.set(xlabel="sessions", ylabel="share of simulated experiments that reject", ylim=(-0.03, 1.03))
+    ax.yaxis.label.set_fontsize(9)
+    style.whole_ticks(ax)
+    ax.legend(frameon=False, fontsize=9)
+    return style.titled(ax, f"Power against {outlook.null}, if {outlook.model_name} is true")

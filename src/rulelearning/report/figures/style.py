@@ -1,0 +1,102 @@
+"""What the figures share. Series differ in marker and dashes as well as colour, so they read in grey."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rulelearning.core.errors import ModelError
+from rulelearning.report.formats import one_line
+
+# From Okabe and Ito's palette for colour-blind readers.
+COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
+    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
+)  # fmt: skip
+INK, GREY = "#1a1a1a", "#8c8c8c"
+WIDTH = 6.4
+_MARKERS = "os^DvPX"
+_DASHES = ("-", "--", "-.", ":")
+_MOST_MARKERS = 30
+
+
+class Picture(Figure):
+    """A Figure that a notebook shows even if pyplot was never used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+def label(text: object, width: int = 70, lines: int = 2) -> str:
+    """Any label as plain text, wrapped, and cut short if it must be."""
+    wrapped = textwrap.wrap(one_line(str(text)), width, break_on_hyphens=False)
+    if len(wrapped) > lines:
+        wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def series(number: int, points: int) -> dict[str, Any]:
+    """The look of one of several lines."""
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "linestyle": _DASHES[number % len(_DASHES)],
+        "markersize": 4,
+        "markevery": points // _MOST_MARKERS + 1,
+    }
+
+
+def figure_of(ax: Axes) -> Figure:
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def blank(height: float, width: float = WIDTH) -> Figure:
+    return Picture(figsize=(width, height), layout="constrained")
+
+
+def axes(ax: Axes | None, height: float = 3.4) -> Axes:
+    """The user's axes as they are, or those of a new figure."""
+    if ax is None:
+        ax = blank(height).add_subplot()
+        ax.spines[["top", "right"]].set_visible(False)
+    elif not isinstance(ax, Axes):
+        raise ModelError(f"ax is a {type(ax).__name__}. Give one Matplotlib Axes, or leave it out.")
+    return ax
+
+
+def panels(count: int, *, shared: bool) -> tuple[Figure, list[Axes]]:
+    """A new figure of small plots, in even rows."""
+    rows = -(-count // 4)
+    columns = -(-count // rows)
+    figure = blank(1.7 + 1.35 * rows)
+    plots: list[Axes] = []
+    for place in range(count):
+        first = plots[0] if shared and plots else None
+        plots.append(ax := figure.add_subplot(rows, columns, place + 1, sharex=first, sharey=first))
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=8, labelleft=not shared or place % columns == 0)
+    return figure, plots
+
+
+def whole_ticks(ax: Axes, most: int = 12) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def titled(ax: Axes, title: str) -> Figure:
+    ax.set_title(label(title, 60, 3), fontsize=10)
+    return figure_of(ax)
+
+
+def legend_beside(ax: Axes) -> None:
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9, handlelength=3)
