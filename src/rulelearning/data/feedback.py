@@ -61,8 +61,11 @@ def observe(streams: Streams, cells: Ints) -> None:
             continue
         earned[rows, : len(game.actions)] = game.payoffs_against(counts.astype(np.int64))
         if game.statistic is not None:
+            # Among more people than a group holds, the group is a draw, however few of them chose.
+            drawn = met.size[rows] >= game.players
+            earned[rows[drawn], : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts[drawn])))
             # A group's minimum or median is unknown while any member's choice is.
-            known[rows] &= (met.size[rows] >= game.players) | (counts.sum(axis=1) == game.players - 1)
+            known[rows] &= drawn | (counts.sum(axis=1) == game.players - 1)
     streams.earned[cells] = np.where(known[:, None], earned, np.nan)
 
 

@@ -22,6 +22,7 @@ from rulelearning.games.side import Side
 from rulelearning.models.spec import Mix, engine_parameters
 from rulelearning.rules.evidence import Forecaster, level1, level2
 from rulelearning.rules.parameter import SMALLEST_MASS
+from rulelearning.rules.rule import LogitRule
 
 _FIXED_SLOTS = {
     "beta0": inputs.BETA0,
@@ -138,7 +139,9 @@ class Layout:
             if not p.low <= checked <= p.high + 1e-9 * (p.kind == "gain") or (p.kind == "gain" and value < 0):
                 label = "(1 − beta0) × beta1" if p.kind == "gain" and self.scales_gain and value > 0 else name
                 shown = checked if label != name else value
-                raise ModelError(f"{prefix}{label} is {shown:g}. Give a value from {p.low:g} to {p.high:g}.")
+                raise ModelError(
+                    f"{prefix}{label} is {shown:.12g}. Give a value from {p.low:.12g} to {p.high:.12g}."
+                )
         check_masses({prefix + name: values[i] for name, i in self.index.items() if i in self.masses})
         for i in self._heights:
             working[i] = self.mix.grid.height(working[i])
@@ -177,7 +180,7 @@ class Layout:
             theta2, tau = [*level, inputs.TAU][:2] if level else (-1, -1)
             for member in range(size):
                 tangents += [(len(rows), self.slot[name]) for name in own]
-                flags = hasattr(rule, "logits"), rule.overrides("reward")
+                flags = isinstance(rule, LogitRule), rule.overrides("reward")
                 rows.append((family, member if rule.per_action else -1, *flags, theta2, tau))
         places = (
             list(itertools.product(range(mix.grid.size), repeat=len(mix.axes) - 1)) if self.has_grid else []
@@ -206,5 +209,5 @@ def check_masses(masses: dict[str, float]) -> None:
             raise ModelError(f"{name} is {value:g}. Give 0, or a share from {SMALLEST_MASS:g} to 1.")
     if sum(masses.values()) > 1 + ROUNDING:
         raise ModelError(
-            f"{' + '.join(masses)} is {sum(masses.values()):g}. Give shares that sum to 1 at most."
+            f"{' + '.join(masses)} is {sum(masses.values()):.13g}. Give shares that sum to 1 at most."
         )

@@ -50,7 +50,8 @@ def _rows(learner: Learner) -> dict[str, Ints]:
     if mix.base.herd:
         rows["herd"] = HERD_ROWS + np.append(np.arange(learner.plan.theta_steps + 1), lanes - 1)
     for source in learner.tabler.rules:
-        rows[source.rule.name] = HERD_ROWS + lanes + source.row + np.arange(source.members)
+        name, own = source.rule.name, HERD_ROWS + lanes + source.row + np.arange(source.members)
+        rows[name] = np.append(rows.get(name, own[:0]), own)
     return rows
 
 
@@ -78,7 +79,7 @@ def _evidence_rules(learner: Learner, working: Floats) -> pd.DataFrame:
     layout, plan = learner.layout, learner.plan
     values = dict(zip(layout.parameters, layout.to_public(working), strict=True))
     axes = dict.fromkeys(layout.mix.axes, plan.nus)
-    if "theta" in values:
+    if layout.mix.base.theta == "free":
         axes["theta"] = plan.thetas[: plan.theta_steps + 1]
     mean = pd.DataFrame([{name: values[name] for name in axes}])
     if not layout.has_grid:

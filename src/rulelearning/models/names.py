@@ -14,6 +14,7 @@ from rulelearning.rules.parameter import Parameter
 from rulelearning.rules.rule import Rule
 
 MOST_TYPES = 8
+_FAMILIES = ("evidence", "herd", "tremble")
 _TERM = re.compile(r"([^()]*)(?:\((.*)\))?")
 
 
@@ -21,13 +22,16 @@ def parse(
     name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]
 ) -> tuple[Mix, ...]:
     """The sets of rules that a name stands for. Users' `rules` that it does not mention are added to each."""
+    if not isinstance(rules, list | tuple):
+        raise ModelError(f"The rules are {rules!r}. Give a list of rules, as in rules=[MyRule].")
+    _check_evidence(evidence)
     own = {rule.name.lower(): rule for rule in map(instance, rules)}
     if len(own) < len(rules):
         raise ModelError("Two of the rules have one name. Give each a name of its own.")
     terms: list[list[str]] = []
     for part in re.sub(r"\s", "", name.lower()).split("|"):
         times, rest = re.fullmatch(r"(?:(\d{1,9})\*)?(.*)", part).groups()  # type: ignore[union-attr]
-        if not 1 <= len(terms) + int(times or 1) <= MOST_TYPES:
+        if not 1 <= int(times or 1) <= MOST_TYPES - len(terms):
             raise ModelError(f'"{name}" cannot be used: a model has from 1 to {MOST_TYPES} types.')
         terms += [re.split(r"\+(?![^(]*\))", rest)] * int(times or 1)
     mentioned = {term.partition("(")[0] for words in terms for term in words}
@@ -38,19 +42,47 @@ def parse(
     return mixes
 
 
+def _check_evidence(evidence: Mapping[str, Evidence]) -> None:
+    if not isinstance(evidence, Mapping):
+        raise ModelError(f"The evidence is {evidence!r}. Give a mapping of names to functions.")
+    for name, function in evidence.items():
+        if not re.fullmatch(r"\w+", str(name)):
+            raise ModelError(
+                f'Evidence is called "{name}". Give it a name of letters, digits and underscores.'
+            )
+        if not callable(function):
+            raise ModelError(f'Evidence "{name}" is {function!r}. Give a function of (game, others, own).')
+
+
 def instance(rule: Rule | type[Rule]) -> Rule:
-    made = rule() if isinstance(rule, type) and issubclass(rule, Rule) else rule
+    """A user's rule, made if it is a class, and checked."""
+    made = rule
+    if isinstance(rule, type) and issubclass(rule, Rule):
+        try:
+            made = rule()
+        except TypeError as error:
+            raise ModelError(
+                f'Rule "{rule.name}" cannot be made: {error}. Pass an instance of it.'
+            ) from error
     if not isinstance(made, Rule):
         raise ModelError(f"{rule!r} is not a rule. Derive its class from rulelearning.Rule.")
-    if not re.fullmatch(r"[\w-]+", made.name) or made.name.lower() in {*RULES, *BASES}:
+    name, taken = getattr(made, "name", ""), {*RULES, *BASES, *_FAMILIES}
+    if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)) or name.lower() in taken:
+        raise ModelError(f'A rule is called "{name}". Give it an unused name of letters, digits and hyphens.')
+    place = f'Rule "{name}"'
+    if made.omit_last not in (None, "session", "run"):
+        raise ModelError(f'{place} has omit_last={made.omit_last!r}. Choose "session", "run" or None.')
+    if not isinstance(made.parameters, Mapping):
         raise ModelError(
-            f'A rule is called "{made.name}". Give it an unused name of letters, digits and hyphens.'
+            f"{place} has parameters={made.parameters!r}. Give a mapping of names to Parameters."
         )
     for key, parameter in made.parameters.items():
-        if not isinstance(parameter, Parameter):
+        if not (isinstance(key, str) and key.isidentifier()):
             raise ModelError(
-                f'Rule "{made.name}": parameter "{key}" is {parameter!r}. Write Parameter(low, high).'
+                f"{place} has a parameter {key!r}. Name it with letters, digits and underscores."
             )
+        if not isinstance(parameter, Parameter):
+            raise ModelError(f'{place}: parameter "{key}" is {parameter!r}. Write Parameter(low, high).')
     return made
 
 
@@ -68,6 +100,10 @@ def _mix(terms: list[str], own: Mapping[str, Rule], grid: Grid, evidence: Mappin
 def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
     match = _TERM.fullmatch(term)
     if match and match[1] in own:
+        if match[2] and term != (label := own[match[1]].label).lower():
+            raise ModelError(
+                f'Your rule is "{label}", not "{term}". Set its options on the instance that you pass.'
+            )
         return own[match[1]]
     if not match or match[1] not in RULES:
         raise ModelError(f'There is no rule "{term}". {suggestion(term, [*RULES, *own])}')
@@ -76,7 +112,10 @@ def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
     for key, _, text in (option.partition("=") for option in (match[2] or "").split(",") if option):
         if key not in known:
             raise ModelError(f'Rule "{kind.name}" has no option "{key}". {suggestion(key, known)}')
-        options[key] = _option(f'Option "{key}" of rule "{kind.name}"', text, known[key])
+        place = f'Option "{key}" of rule "{kind.name}"'
+        if key in options:
+            raise ModelError(f"{place} is given twice. Give it once.")
+        options[key] = _option(place, text, known[key])
     return kind(**options)
 
 

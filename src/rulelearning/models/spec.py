@@ -124,6 +124,8 @@ class Spec:
     def __post_init__(self) -> None:
         if self.level not in (None, "population", "individual"):
             raise ModelError(f'The level is "{self.level}". Choose "population" or "individual".')
+        if self.rescale not in (True, False):
+            raise ModelError(f"rescale is {self.rescale!r}. Give True or False.")
         if len(self.types) > 1 and self.level == "population":
             raise ModelError(f'{self.name} gives each subject a type, so it needs level="individual".')
 

@@ -72,12 +72,17 @@ class Stepper:
             rows = np.zeros((self.batch.cells.shape[1], 1))
             return {key: rows + value for key, value in self.rule.start(self.batch.game, params).items()}
 
-        return dict(self._call("start", start))
+        state = dict(self._call("start", start))
+        if not state and self.rule.overrides("update"):
+            raise self._fault(
+                "has an update but no state: return its memory from start, and keep none on self"
+            )
+        return state
 
     def update(self, state: State, period: int, params: Params) -> State:
         def update() -> State:
             seen = self.batch.seen(period)
-            new = self.rule.update(state, seen, self.batch.game, params)
+            new = self.rule.update(dict(state), seen, self.batch.game, params)
             if new.keys() != state.keys():
                 raise KeyError(f"update must return the keys that start does, {list(state)}, not {list(new)}")
             for part in seen.read:
@@ -106,12 +111,14 @@ class Stepper:
 
     def play(self, state: State, params: Params) -> list[Floats]:
         """The play of each rule in the family; its log, for a logit rule."""
-        rule, game = self.rule, self.batch.game
+        rule, game, state = self.rule, self.batch.game, dict(state)
         if isinstance(rule, LogitRule):
-            played = self._call("logits", lambda: log_softmax(rule.logits(state, game, params)))
+            played = self._call("logits", lambda: log_softmax(np.asarray(rule.logits(state, game, params))))
         else:
             played = self._call("play", rule.play, state, game, params)
-        family = isinstance(played, list | tuple) and len(played) > 0 and np.ndim(played[0]) > 0
+        family = isinstance(played, list | tuple) and len(played) > 0 and not np.isscalar(played[0])
+        if rule.per_action and not (family and len(played) == game.n_actions):
+            raise self._fault("is per_action, so its play must be a list with one play for each action")
         return [self._checked(play) for play in (played if family else [played])]
 
     def _checked(self, played: Any) -> Floats:
@@ -121,7 +128,9 @@ class Stepper:
             raise self._fault(f"returned the shape {play.shape} for {runs} learners with {actions} actions")
         if isinstance(self.rule, LogitRule | Forecaster):
             if not np.isfinite(play.sum()):
-                raise self._fault("returned numbers that are not finite")
+                raise self._fault(
+                    "returned numbers that are not finite (only a plain Rule can rule an action out)"
+                )
         elif not (play.min() >= 0 and np.abs(play.sum(axis=-1) - 1).max() < 1e-9):
             rows = play.reshape(-1, actions)
             bad = rows[np.argmin((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-9))]
@@ -146,13 +155,29 @@ class Stepper:
 
         return np.asarray(self._call("reward", reward))
 
+    def aspiration(self) -> Floats:
+        """Each learner's first level."""
+
+        def aspiration() -> Floats:
+            level = np.zeros((self.batch.cells.shape[1], 1)) + self.rule.aspiration(self.batch.game)
+            if level.shape[1:] != (1,) or not np.isfinite(level).all():
+                raise ValueError("an aspiration must be one finite number per learner")
+            return np.asarray(level[:, 0])
+
+        return np.asarray(self._call("aspiration", aspiration))
+
     def check_learners_apart(self, params: Params) -> None:
         """Refuse a rule whose play depends on who else is in the batch, as after a `max()` with no axis."""
 
         def first_periods(cells: Any) -> Floats:
             stepper = Stepper(self.rule, replace(self.batch, cells=cells, _parts={}))
-            play = stepper.play(stepper.history(params), params)[0]
-            return np.broadcast_to(play, (len(cells), 1, cells.shape[1], play.shape[-1]))
+            history, shape = stepper.history(params), (len(cells), 1, cells.shape[1])
+            parts = stepper.play(history, params)
+            if self.rule.overrides("reward"):
+                parts.append(np.nan_to_num(stepper.reward(history, None, params)))
+            return np.concatenate(
+                [np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], axis=-1
+            )
 
         cells = self.batch.cells[:6, :5]
         together = first_periods(cells)

@@ -19,7 +19,10 @@ from rulelearning.rules.rule import Params, Rule, State
 
 _NUDGE = 2e-8
 _JUMP = 1e-2
-"""A change this large from one nudge is a jump, as where a best reply switches, and has no slope."""
+"""A change this large from one nudge is a jump, as where a best reply switches, and has no slope.
+
+Logits, evidence and rewards may be of any size, so the limit grows with them.
+"""
 
 
 def _as_rows(array: Floats, batch: Batch, variants: int, periods: int) -> Floats:
@@ -107,10 +110,10 @@ class Tabler:
         """What does not depend on the choices: a family's shares, its first level, and when it is left out."""
         rule, streams, tables = source.rule, self.streams, self.tables
         rows = slice(source.row, source.row + source.members)
-        for batch, size in zip(self.batches, sizes, strict=True):
-            tables.share[source.row : source.row + size, batch.columns()] = -np.log(size)
-            if (level := rule.aspiration(batch.game)) is not None:
-                tables.level[rows, batch.columns(0)] = np.ravel(level)
+        for stepper, size in zip(source.steppers, sizes, strict=True):
+            tables.share[source.row : source.row + size, stepper.batch.columns()] = -np.log(size)
+            if rule.overrides("aspiration"):
+                tables.level[rows, stepper.batch.columns(0)] = stepper.aspiration()
         if rule.omit_last:
             ends = np.roll(streams.opens_run if rule.omit_last == "run" else streams.time == 0, -1)
             tables.absent[rows, tables.column[ends]] = 1
@@ -144,7 +147,9 @@ class Tabler:
         value[: rows.shape[1], columns] = rows[0]
         if len(nudges):
             change = np.subtract(rows[1:], rows[0], out=slopes[: len(nudges), : rows.shape[1], columns])
-            change *= (np.abs(change) < _JUMP) / nudges
+            if not (smooth := np.abs(change) < _JUMP).all():
+                smooth = np.abs(change) < _JUMP * (1 + np.abs(rows[0]).max(axis=0) / 100)
+            change *= smooth / nudges
 
     def _put_play(
         self,

@@ -27,7 +27,8 @@ class Grid:
     def __post_init__(self) -> None:
         whole = isinstance(self.size, int) and isinstance(self.thetas, int)
         sized = whole and 2 <= self.size <= MOST_POINTS and 2 <= self.thetas <= MOST_THETAS
-        if not (sized and 0 < self.top <= 1000 and 1.1 <= self.ratio <= 100):
+        real = isinstance(self.top, int | float) and isinstance(self.ratio, int | float)
+        if not (sized and real and 0 < self.top <= 1000 and 1.1 <= self.ratio <= 100):
             raise ModelError(
                 f"{self} cannot be used. Give a top above 0 and up to 1000, a ratio from 1.1 to 100, a size "
                 f"from 2 to {MOST_POINTS} and thetas from 2 to {MOST_THETAS}."

@@ -32,10 +32,14 @@ class Parameter:
     """The engine's own parameters are searched on scales of their own."""
 
     def __post_init__(self) -> None:
-        low, high = self.likely or (self.low, self.high)
-        if not (-math.inf < self.low <= low < high <= self.high < math.inf):
+        try:
+            low, high = self.likely or (self.low, self.high)
+            ordered = -math.inf < self.low <= low < high <= self.high < math.inf
+        except (TypeError, ValueError):
+            ordered = False
+        if not ordered:
             raise ModelError(
-                f"A parameter has the bounds {self.low} and {self.high}, and likely={self.likely}. "
+                f"A parameter has the bounds {self.low!r} and {self.high!r}, and likely={self.likely}. "
                 "Give finite bounds, the lower one first, and a likely range between them."
             )
 

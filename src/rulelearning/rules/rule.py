@@ -96,7 +96,7 @@ class Rule:
         """The name with any options, as a model's name has it."""
         fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
         options = [
-            f"{field.name}={str(value).lower()}"
+            f"{field.name}=" + re.sub(r"[^\w.+-]", "_", str(value).lower())
             for field in fields
             if isinstance(value := getattr(self, field.name), str | int | float)
             and value != field.default
