@@ -40,6 +40,8 @@ def follow(mix, stream):
         )
 
         if period.u is not None:
+            for family in families:
+                family.u = period.u
             g = [
                 family.reinforcement(period.u @ np.exp(play))
                 for family, play in zip(families, plays, strict=True)

@@ -83,7 +83,7 @@ def evidence(values, weights, kind=rules.Evidence):
 
 
 def parse(term):
-    """'ewa(first=zeros)' is ('ewa', {'start': 'zeros'})."""
+    """'ewa(first=zeros)' is ('ewa', {'first': 'zeros'})."""
     name, options = re.fullmatch(r"([\w-]+)(?:\((.*)\))?", term.replace(" ", "")).groups()
     return name, dict(option.split("=") for option in options.split(",")) if options else {}
 

@@ -7,6 +7,8 @@ from .logs import ln, log_softmax, uniform
 
 class Family:
     omit_last = None
+    u = None
+    """The period's payoffs, for a reinforcement that needs more than the rule's own."""
 
     def __init__(self, params):
         self.params = params
