@@ -28,7 +28,14 @@ class Peak(NamedTuple):
     working: Floats
 
 
-def climb(likelihood: Likelihood, space: Space, point: Floats, tolerance: float, jobs: int = 1, rival: float = -math.inf) -> Peak:
+def climb(
+    likelihood: Likelihood,
+    space: Space,
+    point: Floats,
+    tolerance: float,
+    jobs: int = 1,
+    rival: float = -math.inf,
+) -> Peak:
     """Climb from a point. Below the `rival` peak's height, give up once the steps promise little of the gap."""
 
     def survey(at: Floats, scoring: bool) -> tuple[float, Floats, Floats | None]:

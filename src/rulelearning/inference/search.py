@@ -21,7 +21,10 @@ SAME_PEAK = 0.05
 """Climbs that end this close in log-likelihood count as agreeing."""
 _SMOOTH = 0.75
 _ANY = (-0.2, 1.2)
-_REGIONS = [{"sigma": (-0.2, 0.45)}, {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "beta1": (0.6, 1.2)}]
+_REGIONS = [
+    {"sigma": (-0.2, 0.45)},
+    {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "beta1": (0.6, 1.2)},
+]
 """Where wide starts fall in the cube, reaching past it so that many are on its faces. The narrowest peaks
 have a small σ; a single subject's often have a long memory and a large gain as well."""
 _TINY = 2000
@@ -81,8 +84,13 @@ class Search:
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
-        words = [bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2] for name in self.space.names]
-        self._regions = [np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS]
+        words = [
+            bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2]
+            for name in self.space.names
+        ]
+        self._regions = [
+            np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS
+        ]
         self._masses = {
             n: i for n, i in zip(self.space.names, self.space.places, strict=True) if bounds[n].kind == "mass"
         }
@@ -121,7 +129,9 @@ class Search:
     def add(self, peaks: Sequence[Peak]) -> None:
         self.peaks = sorted([*self.peaks, *peaks], key=lambda peak: -peak.loglik)
 
-    def climb(self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf) -> list[Peak]:
+    def climb(
+        self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf
+    ) -> list[Peak]:
         def one(start: Start, jobs: int = 1) -> Peak:
             return climb(self.likelihood, start[0], start[1], tolerance, jobs, rival)
 
@@ -151,7 +161,9 @@ class Search:
             self._hop_until_stuck(effort.hops // 8)
         else:
             for done in range(0, effort.wide, _ROUND):
-                self.climb([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik)
+                self.climb(
+                    [self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik
+                )
             self._hop_until_stuck(effort.hops)
         self._finish()
         self._report(self._planned)
@@ -180,7 +192,9 @@ class Search:
         moved = rng.permutation(len(point))[: rng.integers(1, 5)]
         fresh = np.where(rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], self._anywhere()[1])
         point[moved] = fresh[moved]
-        at_floor = [name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses]
+        at_floor = [
+            name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses
+        ]
         zeros = frozenset(name for name in at_floor if rng.random() < 0.5)
         return self.start_at(self.space.working(point)[0], zeros)
 

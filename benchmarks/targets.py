@@ -1,0 +1,118 @@
+"""The project's speed targets, most of them in G: one gradient of the JAX peer on the same data."""
+
+import tempfile
+from pathlib import Path
+
+import rulelearning as rl
+from benchmarks.cases import NEW, OLD, Trend, literal, peer, simulated, values_for
+from benchmarks.timing import command, median, once, python, shown
+from rulelearning.models.catalogue import RULES
+
+_MEMORY = f"""
+import rulelearning as rl
+params = rl.papers.estimates("{NEW}")
+data = rl.model().simulate(rl.papers.design("{NEW}").with_sessions(250), params)
+rl.model(level="individual").likelihood(data).with_gradient(params)
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def gradient(model, data, params, jobs=None):
+    likelihood = model.likelihood(data, jobs=jobs)
+    return median(lambda: likelihood.with_gradient(params))
+
+
+def gradients(seed):
+    yield "job", "time", "measured", "target"
+    for name, sessions, label in (NEW, 25, "2002 design"), (OLD, 1, "one 2001 session"):
+        data, params = simulated(name, seed, sessions), rl.papers.estimates(name)
+        g, numpy = peer(name, data), literal(name, data)
+        yield f"{label}: the JAX peer's gradient", shown(g), "G", ""
+        seconds = median(lambda numpy=numpy, params=params: numpy(params))
+        yield f"{label}: the literal NumPy value", shown(seconds), f"{seconds / g:.1f} G", ""
+        for jobs, how, target in (None, "", "G / 10"), (1, ", one thread", ""):
+            seconds = gradient(rl.model(name), data, params, jobs)
+            yield f"{label}: `with_gradient`{how}", shown(seconds), f"G / {g / seconds:.1f}", target
+
+    data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
+    for level in "population", "individual":
+        basic = gradient(rl.model(level=level), data, params)
+        models = [
+            rl.model(f"{NEW}+{name}", level=level)
+            for name, rule in RULES.items()
+            if rule.individual == (level == "individual")
+        ]
+        ratios = {
+            model.name.split("+")[1]: gradient(model, data, values_for(model)) / basic
+            for model in [*models, rl.model(rules=[Trend], level=level)]
+        }
+        best, worst = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
+        measured = f"{ratios[best]:.2f} ({best}) to {ratios[worst]:.2f} ({worst}) times"
+        yield f"one added rule, {level} level", shown(basic * ratios[worst]), measured, "1.5 times"
+
+    basic, games = gradient(rl.model(), data, params), [["16", "9"]] * 25
+    for label, design in (
+        ("sessions", rl.papers.design(NEW).with_sessions(250)),
+        ("periods", rl.Design(games, periods=120, subjects=25)),
+    ):
+        seconds = gradient(rl.model(), rl.model().simulate(design, params, seed=seed), params)
+        yield f"gradient, ten times the {label}", shown(seconds), f"{seconds / basic:.1f} times", "12 times"
+
+
+def jobs(seed):
+    yield "job", "time", "measured", "target"
+    data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
+    g, fit = peer(NEW, data), rl.model().fit(data)
+    seconds = max(
+        once(lambda s=s: rl.model().fit(s))[0] for s in (simulated(NEW, seed + i) for i in range(5))
+    )
+    yield "default fit of the 2002 design, slowest of 5", shown(seconds), f"{seconds / g:.0f} G", "150 G"
+    both, one = (once(lambda n=n: fit.bootstrap(200, kind="parametric", jobs=n))[0] for n in (2, 1))
+    yield "200 parametric replicates of it", shown(both), f"{both / g:,.0f} G", "2,000 G"
+    yield "the same on one worker, against two", shown(one), f"{one / both:.2f} times", "1.8 times"
+    g, subjects = peer(OLD, simulated(OLD, seed, 1)), simulated(OLD, seed)
+    seconds = once(lambda: rl.model(OLD).fit_each(subjects))[0]
+    yield (
+        "91 individual `stahl2001` fits",
+        shown(seconds),
+        f"{seconds / g:,.0f} G (of one session)",
+        "5,000 G",
+    )
+    design = rl.papers.design(NEW).with_sessions(10_000)
+    yield (
+        "simulate 10,000 sessions",
+        shown(once(lambda: rl.model().simulate(design, params, seed=seed))[0]),
+        "",
+        "3 s",
+    )
+    if Path("/proc/self/status").exists():
+        kilobytes = int(python("-c", _MEMORY)[1].stdout)
+        yield (
+            "individual-level gradient, 6,250 subjects",
+            "",
+            f"{kilobytes / 1000:.0f} MB for the process",
+            "1 GB",
+        )
+
+
+def start_up(seed):
+    yield "command", "time", "target"
+    yield "`--help`", shown(median(lambda: command("--help"))), "0.3 s"
+    with tempfile.TemporaryDirectory() as folder:
+        choices, fresh = Path(folder, "choices.csv"), {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+        command("example", folder)
+        yield (
+            "first `fit` of the example, compilation included",
+            shown(command("fit", choices, **fresh)),
+            "25 s",
+        )
+        yield (
+            "`fit` of the example",
+            shown(median(lambda: command("fit", choices, "--seed", seed, **fresh))),
+            "3 s",
+        )
+        yield (
+            "`report` of the example",
+            shown(command("report", choices, "-o", Path(folder, "r.html"), **fresh)),
+            "15 s",
+        )

@@ -1,0 +1,41 @@
+"""Clocks for calls and commands."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+
+def once(call):
+    """The seconds that a call takes, and its result."""
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def median(call, seconds=1.0):
+    """The median time of the calls that fit in some seconds, after one to warm up."""
+    call()
+    times = []
+    while len(times) < 3 or sum(times) < seconds:
+        times.append(once(call)[0])
+    return statistics.median(times)
+
+
+def python(*arguments, **environment):
+    """Run a new interpreter, and give the seconds that it took and what it printed."""
+    command = [sys.executable, *map(str, arguments)]
+    return once(
+        lambda: subprocess.run(
+            command, env=os.environ | environment, check=True, capture_output=True, text=True
+        )
+    )
+
+
+def command(*arguments, **environment):
+    return python("-m", "rulelearning", *arguments, **environment)[0]
+
+
+def shown(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"

@@ -1,0 +1,49 @@
+"""Run a study's trials in parallel, keeping each so that a stopped study goes on where it was."""
+
+import argparse
+import json
+from pathlib import Path
+
+from rulelearning.core.parallel import Workers
+from rulelearning.report.progress import progress_bar
+
+
+def arguments(description, store):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--store", type=Path, default=Path("build") / store, help="the file of finished trials"
+    )
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of trials")
+    parser.add_argument("--jobs", type=int)
+    return parser.parse_args()
+
+
+def run(trial, counts, options):
+    """`trial((cell, number))` for each cell's count of numbers, as {cell: [result, ...]}."""
+    counts = {cell: max(1, round(count * options.scale)) for cell, count in counts.items()}
+    options.store.parent.mkdir(parents=True, exist_ok=True)
+    options.store.touch()
+    done = {
+        (tuple(cell), n): result
+        for cell, n, result in map(json.loads, options.store.read_text().splitlines())
+    }
+    todo = [(cell, n) for cell, count in counts.items() for n in range(count) if (cell, n) not in done]
+    todo.sort(key=lambda job: job[1] / counts[job[0]])
+    with progress_bar() as bar, options.store.open("a") as file:
+        for place, result in Workers(options.jobs, progress=bar).each(trial, todo, "Trials", tolerant=False):
+            done[todo[place]] = result
+            print(json.dumps([*todo[place], result]), file=file, flush=True)
+    return {cell: [done[cell, n] for n in range(count)] for cell, count in counts.items()}
+
+
+def rate(hits):
+    """A percentage with its standard error. Each entry is one trial's share of hits."""
+    mean = sum(hits) / len(hits)
+    variance = sum((hit - mean) ** 2 for hit in hits) / max(len(hits) - 1, 1)
+    return f"{100 * mean:.1f} ± {100 * (variance / len(hits)) ** 0.5:.1f}"
+
+
+def markdown(header, rows):
+    return "\n".join(
+        "| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]
+    )
