@@ -145,7 +145,7 @@ class Layout:
         check_masses({prefix + name: values[i] for name, i in self.index.items() if i in self.masses})
         for i in self._heights:
             working[i] = self.mix.grid.height(working[i])
-        return np.array(working)
+        return np.array(working, dtype=float)
 
     def to_public(self, working: Floats) -> list[float]:
         values: list[float] = working.tolist()

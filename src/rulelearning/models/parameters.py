@@ -80,7 +80,7 @@ class Parameters:
         blanks = [i for i, value in enumerate(public) if math.isnan(value)]
         for i in blanks:
             bounds = self.bounds[self.names[i]]
-            public[i] = bounds.low if bounds.kind != "plain" else bounds.inside()
+            public[i] = bounds.inside() if bounds.kind == "plain" else float(bounds.low)
         return public, blanks
 
     def to_working(self, public: Sequence[float]) -> Floats:
