@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from rulelearning.core.errors import ModelError
-from rulelearning.core.tasks import Finished, Task, run_packed
+from rulelearning.core.tasks import Finished, Task, unpack
 from rulelearning.core.version import __version__
 
 _MOST_AT_ONCE = 2000
@@ -28,7 +28,7 @@ def on_executor(task: Task, items: Sequence[Any], executor: Any) -> Finished:
     def submit(place: int) -> None:
         options = {"pure": False} if is_dask else {}
         try:
-            running[place] = executor.submit(run_packed, packed, __version__, [items[place]], **options)
+            running[place] = executor.submit(_run, packed, __version__, items[place], **options)
             running[place].add_done_callback(lambda _: ended.put(place))
         except Exception as error:
             raise ModelError(_LOST) from error
@@ -51,16 +51,25 @@ def on_executor(task: Task, items: Sequence[Any], executor: Any) -> Finished:
             for future in running.values():
                 future.cancel()
         elif running and executor.status == "running":
-            executor.cancel(list(running.values()))
+            with suppress(OSError):
+                executor.cancel(list(running.values()))
+
+
+def _run(packed: bytes, version: str, item: Any) -> Any:
+    if version != __version__:
+        raise ModelError(f"A worker has rulelearning {__version__}, not {version}. Install the same on all.")
+    return unpack(packed)(item)
 
 
 def _result(task: Task, future: Any) -> Any:
     try:
-        return future.result()[0]
+        return future.result()
     except (BrokenExecutor, CancelledError) as error:
         raise ModelError(_LOST) from error
     except Exception as error:
         # Dask gives a dead worker's pieces to others, and raises this for one that has killed several.
         if type(error).__name__ == "KilledWorker":
             return task.fatal()
+        if getattr(future, "status", "error") != "error":  # Dask's connection failed, and not the piece.
+            raise ModelError(_LOST) from error
         raise

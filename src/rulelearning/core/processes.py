@@ -4,6 +4,7 @@ The calling process starts on the items at once, and stays one of the workers. H
 they become ready, so their start-up delays nothing, and short work never waits for them.
 """
 
+import functools
 import logging
 import os
 import signal
@@ -12,12 +13,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from rulelearning.core.errors import ModelError
-from rulelearning.core.tasks import Finished, Task, run_packed
-from rulelearning.core.version import __version__
+from rulelearning.core.tasks import Finished, Task, unpack
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -30,6 +31,10 @@ _SECONDS_A_BATCH = 0.5
 _SECONDS_A_LOOK = 0.2
 _TRIES = 3
 
+_log = logging.getLogger("rulelearning")
+_parcel = b""
+"""In a helper process, the packed task with all its items."""
+
 
 class _Backlog:
     """The items that nobody has taken yet, and the results that nobody has collected."""
@@ -40,7 +45,7 @@ class _Backlog:
         self.over = threading.Event()
         self._lock, self._next = threading.Lock(), 0
         self._began, self._taken_here = time.monotonic(), 0
-        self._packed: bytes | None = None
+        self.parcel, self.problem = b"", ""
 
     @property
     def left(self) -> int:
@@ -65,16 +70,13 @@ class _Backlog:
             self._next = places.stop
         return places
 
-    def packed(self) -> bytes:
-        """Empty if the task cannot travel."""
-        with self._lock:
-            if self._packed is None:
-                try:
-                    self._packed = self.task.pack()
-                except ModelError as error:
-                    self._packed = b""
-                    logging.getLogger("rulelearning").warning("%s Going on with one core.", error)
-            return self._packed
+    def pack(self) -> None:
+        """Before the work begins, since that fills caches in the very objects that are being packed."""
+        function, items = self.task.function, self.items
+        try:
+            self.parcel = replace(self.task, function=lambda place: function(items[place])).pack()
+        except ModelError as error:
+            self.problem = str(error)
 
 
 class _Helper(threading.Thread):
@@ -88,7 +90,7 @@ class _Helper(threading.Thread):
 
     def run(self) -> None:
         backlog = self._backlog
-        if not (self._await_need() and backlog.packed() and self._warm_up()):
+        if not (self._await_need() and self._warm_up()):
             return
         try:
             while places := backlog.take_batch():
@@ -112,11 +114,15 @@ class _Helper(threading.Thread):
 
     def _warm_up(self) -> bool:
         """Load the task before taking any item, which the others would then have to wait for."""
+        if self._backlog.problem:
+            if self._rank == 1:
+                _log.warning("%s Going on with one core.", self._backlog.problem)
+            return False
         try:
             return self._send([], _TRIES) is not None
         except Exception as error:
             if not self._backlog.over.is_set():
-                logging.getLogger("rulelearning").warning("Going on without one worker process: %s", error)
+                _log.warning("Going on without one worker process: %s", error)
             return False
 
     def _compute(self, places: range) -> list[Any]:
@@ -130,23 +136,24 @@ class _Helper(threading.Thread):
         """The results, or None if the process died at every try."""
         import loky
 
-        items, packed = [self._backlog.items[place] for place in places], self._backlog.packed()
         for _ in range(tries):
             with suppress(BrokenExecutor):
                 with self._lock:
                     if self._backlog.over.is_set():
                         raise RuntimeError("the work is over")
                     self._pool = self._pool or loky.ProcessPoolExecutor(
-                        1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                        1, initializer=_serve, initargs=(os.getpid(), self._backlog.parcel), env=ONE_THREAD
                     )
-                    future = self._pool.submit(run_packed, packed, __version__, items)
+                    future = self._pool.submit(_run, places)
                 return list(future.result())
             self.dismiss()
         return None
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, parcel: bytes) -> None:
     """Leave Ctrl-C and standard output to the parent, and do not outlive it."""
+    global _parcel
+    _parcel = parcel
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -159,9 +166,20 @@ def _serve(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
+@functools.cache
+def _task() -> Task:
+    return unpack(_parcel)
+
+
+def _run(places: Sequence[int]) -> list[Any]:
+    return list(map(_task(), places))
+
+
 def on_cores(task: Task, items: Sequence[Any], cores: int) -> Finished:
     backlog = _Backlog(task, items, cores)
     helpers = [_Helper(backlog, rank) for rank in range(1, min(cores, len(items)))]
+    if helpers:
+        backlog.pack()
     try:
         for helper in helpers:
             helper.start()

@@ -6,14 +6,13 @@ import sys
 import sysconfig
 import threading
 import zlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from rulelearning.core.errors import ModelError
-from rulelearning.core.version import __version__
 
 Finished = Generator[tuple[int, Any], None, None]
 """Each item's place with its result, in the order in which they end."""
@@ -94,14 +93,11 @@ def _is_users_own(module: ModuleType) -> bool:
     return path.suffix == ".py" and not installed and module.__name__.partition(".")[0] != "rulelearning"
 
 
-def run_packed(packed: bytes, version: str, items: Sequence[Any]) -> list[Any]:
-    """What a worker does."""
+def unpack(packed: bytes) -> Task:
     import cloudpickle
 
-    if version != __version__:
-        raise ModelError(f"A worker has rulelearning {__version__}, not {version}. Install the same on all.")
     try:
-        task = cloudpickle.loads(zlib.decompress(packed))
+        task: Task = cloudpickle.loads(zlib.decompress(packed))
     except ImportError as error:
         raise ModelError(f"A worker cannot import {error.name}. Install it on every worker.") from error
-    return [task(item) for item in items]
+    return task
