@@ -45,8 +45,7 @@ def fit(args: Namespace) -> Output:
         raise ModelError("--kind and --checkpoint belong to a bootstrap. Add --bootstrap N.")
     if args.bootstrap:
         check_count(args.bootstrap, "replicates", 2)
-    check_writable(args.output, [*input_files(args), args.checkpoint])
-    check_writable(args.checkpoint, input_files(args))
+    _check_outputs(args)
     if args.by:
         return _fit_each(args, model)
     data = _read(args)
@@ -109,9 +108,7 @@ def report(args: Namespace) -> Output:
     names = args.models or [DEFAULT]
     modeller = Modeller(args, [*names, *args.null])
     specs = [modeller(name) for name in names]
-    if args.bootstrap:
-        check_count(args.bootstrap, "replicates", 2)
-    check_writable(args.output, input_files(args))
+    _check_outputs(args)
     data, nulls = _read(args), [modeller.null(null, specs[0]) for null in args.null]
     for null in nulls:
         _restricted(args, specs[0], null, data)
@@ -123,11 +120,17 @@ def report(args: Namespace) -> Output:
             nulls=[_public(null) for null in nulls],
             bootstrap=args.bootstrap or 0,
             fix=mapping("--fix", args.fix),
-            command=_command(args, data),
+            effort=args.effort,
+            command=shlex.join(["rulelearning", *args.argv]),
             checkpoint=checkpoint(args) if nulls or args.bootstrap else None,
             **options,
         )
     return _output(args, data, f"Wrote {args.output}.", {"report": args.output})
+
+
+def _check_outputs(args: Namespace) -> None:
+    check_writable(args.output, [*input_files(args), args.checkpoint])
+    check_writable(args.checkpoint, input_files(args))
 
 
 def _read(args: Namespace) -> Experiment:
@@ -163,13 +166,3 @@ def _restricted(args: Namespace, spec: Spec, null: str | Spec, data: Experiment)
 
 def _public(null: str | Spec) -> str | Model:
     return null if isinstance(null, str) else Model(null)
-
-
-def _command(args: Namespace, data: Experiment) -> str:
-    """The command as typed, but with conditions as the reading records them, which hides people's ids."""
-    shown, words = dict(data.reading.where), list(args.argv)
-    for name, value in args.where:
-        for place, word in enumerate(words):
-            if word.endswith(f"={value}") and name in word and name in shown:
-                words[place] = word.removesuffix(value) + shown[name]
-    return shlex.join(["rulelearning", *words])

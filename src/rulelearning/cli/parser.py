@@ -98,9 +98,10 @@ def _report(command: ArgumentParser) -> None:
     _model(command, f"{_MODEL}; repeat it to compare (default: stahl-haruvy2002)")
     _repeated(command, "--null", help=f"test this against the first model: {_NULL}, or homogeneity")
     _fix(command)
-    _bootstrap(command, "intervals from N replicates")
+    _effort(command)
+    _bootstrap(command, "intervals from N replicates, and N simulations for each test")
     _output(command, "REPORT.html", "the page to write")
-    _running(command)
+    _running(command, checkpoint=True)
 
 
 def _simulate(command: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """The options that say where long work runs, and where it is kept meanwhile."""
 
+import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -26,6 +27,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise ModelError('--scheduler needs Dask. Install it: pip install "rulelearning[dask]".') from None
+    # Dask logs a traceback for each try at a lost connection, of which one message tells enough.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         if not address.strip():
             raise ValueError("the address is empty")
