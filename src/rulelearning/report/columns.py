@@ -38,9 +38,21 @@ def _estimates(fit: Estimate) -> dict[str, Number]:
     return cells
 
 
+def _merged(lists: Sequence[list[str]]) -> list[str]:
+    """Every name once. A new one goes before the name that follows it in its own list, or else last."""
+    merged: list[str] = []
+    for names in lists:
+        place = len(merged)
+        for name in reversed(names):
+            if name not in merged:
+                merged.insert(place, name)
+            place = merged.index(name)
+    return merged
+
+
 def side_by_side(columns: Sequence[Column], intervals: bool, title: str = "") -> Table:
     estimates = [_estimates(column.fit) for column in columns]
-    names = list(dict.fromkeys(name for cells in estimates for name in cells))
+    names = _merged([list(cells) for cells in estimates])
     totals = dict(_TOTALS)
     if not all(column.fit.rescale for column in columns):
         totals["payoffs rescaled"] = lambda fit: "yes" if fit.rescale else "no"

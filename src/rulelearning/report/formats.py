@@ -15,6 +15,8 @@ from rulelearning.data.tidy import _cell as csv_cell
 from rulelearning.report.table import Cell, Number, Row, Table
 
 WIDTH = 100
+_SHORT_CELL = 22
+"""In HTML, a cell of up to this many characters stays on one line."""
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
@@ -115,7 +117,7 @@ def latex(table: Table) -> str:
 
     lines = [r"\begin{table}[htbp]", r"\centering"]
     if table.title:
-        lines.append(rf"\caption{{{_latex_text(table.title)}}}")
+        lines.append(rf"\caption{{{_latex_text(table.title)}}}\smallskip")
     if table.body:
         columns = "".join("r" if right else "l" for right in table.numeric)
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *rows([table.header])]
@@ -136,12 +138,13 @@ def to_html(table: Table) -> str:
     """A fragment for a page or a notebook. Its classes keep a notebook from reading $ as mathematics."""
     sides = ["right" if right else "left" for right in table.numeric]
 
+    def element(tag: str, cell: Cell, side: str) -> str:
+        room = "white-space:nowrap" if len(str(cell)) <= _SHORT_CELL else "min-width:11em"
+        return f'<{tag} style="text-align:{side};{room}">{_html_text(cell)}</{tag}>'
+
     def section(name: str, tag: str, part: Sequence[Row]) -> str:
-        cells = [
-            [f'<{tag} style="text-align:{side}">{_html_text(cell)}</{tag}>' for cell, side in pairs]
-            for pairs in (zip(row, sides, strict=True) for row in part)
-        ]
-        return f"<{name}>{''.join('<tr>' + ''.join(row) + '</tr>' for row in cells)}</{name}>" if part else ""
+        rows = ("".join(element(tag, *pair) for pair in zip(row, sides, strict=True)) for row in part)
+        return f"<{name}>{''.join(f'<tr>{row}</tr>' for row in rows)}</{name}>" if part else ""
 
     parts = ['<div class="result tex2jax_ignore mathjax_ignore">']
     if table.title:

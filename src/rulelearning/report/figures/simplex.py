@@ -118,10 +118,14 @@ def simplex(paths: Paths, side: int, simulated: Sequence[Floats], title: str, ax
     name = "play, by period" if len(runs) == 1 else f"mean of {len(runs):,} runs"
     _numbered(plot, counts / counts.sum(axis=1, keepdims=True), (steps + 1).tolist(), name)
 
-    for axis, action in zip((plot.laxis, plot.taxis, plot.raxis), game.actions, strict=True):
+    # Below the base, labels run inwards, so that long ones take no room from the triangle.
+    places = ("left", "top"), ("center", "bottom"), ("right", "top")
+    for axis, action, (across, up) in zip(
+        (plot.laxis, plot.taxis, plot.raxis), game.actions, places, strict=True
+    ):
         axis.set_ticks([])
-        axis.set_label_rotation_mode("horizontal")
-        axis.set_label_text(style.label(action, 14))
-        axis.labelpad = 10
+        axis.set_label_rotation_mode("manual")
+        axis.set_label_text(style.label(action, 20), ha=across, va=up)
+        axis.labelpad = 10 if up == "bottom" else 18
     plot.legend(loc="upper left", bbox_to_anchor=(0.78, 1.05), frameon=False, fontsize=9, labelspacing=0.4)
     return style.titled(plot, title)
