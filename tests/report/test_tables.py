@@ -1,0 +1,85 @@
+"""Tables in each format, read back by a program that knows the format."""
+
+import csv
+import io
+import subprocess
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+import rulelearning as rl
+
+LABELS = ["<b>x</b>", "$5 or $6", "_a_ b_c", "50% & #1", r"\input{x}", "=1+1", "[a](b) | *c*", '~^"q"--`']
+
+
+@pytest.fixture
+def labelled():
+    return pd.DataFrame({"x": range(len(LABELS))}, index=pd.Index(LABELS, name="=label"))
+
+
+def test_fits_stand_side_by_side(example_fit, pooled_fit):
+    boot = rl.Bootstrap(pooled_fit, "parametric", 0, [[0.04, 0.3], [0.05, 0.5], [0.06, 0.7]])
+    table = pd.read_csv(io.StringIO(rl.table(example_fit, boot, format="csv", names=["a", "b"])), index_col=0)
+    assert list(table) == ["a", "b", "se"]
+    assert float(table["a"]["log-likelihood"]) == example_fit.loglik
+    assert float(table["b"]["theta"]) == pooled_fit.params["theta"]
+    assert table["se"].dropna().to_dict() == pytest.approx({"nu1": 0.01, "theta": 0.2})
+    assert pd.isna(table["b"]["sigma"])
+    assert table.loc["simulated data", ["a", "b"]].tolist() == ["no", "yes"]
+
+    assert "95% low" in rl.table(boot)
+    assert "0.000‡" in rl.table([example_fit, boot])
+    assert "different data" in rl.table([example_fit, boot])
+
+
+def test_unlike_models_keep_their_parameters_in_order(example_fit, fitted):
+    other = fitted("stahl2001", rl.example(), fix=rl.papers.estimates("stahl2001"))
+    rows = [line.split(",")[0] for line in rl.table(example_fit, other, format="csv").splitlines()]
+    assert rows[1:3] == ["nu0", "nu1"]
+    assert rows[rows.index("beta1") + 1] == "gain"
+
+
+@pytest.mark.parametrize("format", ["markdown", "html"])
+def test_labels_stay_text_in_markup(labelled, format):
+    source = rl.table(labelled, format=format)
+    html = MarkdownIt().enable(["table", "strikethrough"]).render(source) if format == "markdown" else source
+    assert [row[0].text for row in ElementTree.fromstring(html).findall(".//tbody/tr")] == LABELS
+
+
+def test_no_cell_of_a_csv_is_a_formula(labelled):
+    cells = [row[0] for row in csv.reader(io.StringIO(rl.table(labelled, format="csv")))]
+    assert cells == ["'" * label.startswith("=") + label for label in ["=label", *LABELS]]
+
+
+def test_latex_compiles_and_labels_stay_text(labelled, example_fit, pooled_fit, fitted, program, tmp_path):
+    tables = [
+        rl.table(labelled, format="latex", title="50% of $"),
+        rl.table(example_fit, pooled_fit, fitted("nash-learning", rl.example()), format="latex"),
+        rl.table(pooled_fit.test("theta=0.4", jobs=1), format="latex"),
+    ]
+    # TeX logs each character that it sets, which shows what reached the page.
+    preamble = r"\documentclass{article}\usepackage{booktabs}\showoutput\begin{document}"
+    (tmp_path / "t.tex").write_text("\n".join([preamble, *tables, r"\end{document}"]), encoding="utf-8")
+    command = [program("pdflatex"), "-halt-on-error", "-interaction=batchmode", "-no-shell-escape", "t.tex"]
+    status = subprocess.run(command, cwd=tmp_path, capture_output=True).returncode
+    log = (tmp_path / "t.log").read_text(encoding="latin-1")
+    assert status == 0, log[-1500:]
+    typeset = "".join(line[-1] for line in log.splitlines() if line.startswith(".") and line[-2:-1] == " ")
+    for words in "<b>x</b>", "$5or$6", "50%&#1", "=1+1", "[a](b)", "input", '"q"--':
+        assert words in typeset
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: rl.table(fit, format="latx"), 'Did you mean "latex"'),
+        (lambda fit: rl.table(fit, fit, names=["a"]), "Give a list of 2"),
+        (lambda fit: rl.table(fit, "latex"), "A str was given"),
+        (lambda fit: rl.table(), "nothing to put"),
+    ],
+)
+def test_a_bad_request_is_explained(example_fit, call, message):
+    with pytest.raises(rl.ModelError, match=message):
+        call(example_fit)
