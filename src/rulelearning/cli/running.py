@@ -28,7 +28,8 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise ModelError('--scheduler needs Dask. Install it: pip install "rulelearning[dask]".') from None
     # Dask logs a traceback for each try at a lost connection, of which one message tells enough.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         if not address.strip():
             raise ValueError("the address is empty")
