@@ -29,6 +29,8 @@ _REGIONS = [
 have a small σ; a single subject's often have a long memory and a large gain as well."""
 _TINY = 2000
 """Grid models with less work than this have the roughest surfaces and the cheapest climbs, so they get more."""
+_AMPLE = 15_000
+"""With less work than this, a grid model can hide a peak from first starts that all agree."""
 _ROUND = 8
 _WORTH_THREADS = 4000
 
@@ -55,7 +57,7 @@ class Effort(NamedTuple):
             return self.times(2.5)
         if len(likelihood.streams) == 1 and likelihood.streams.level == "individual":
             return Effort(self.first // 3, self.wide, self.hops // 3, trusts=False)
-        return self
+        return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
 
 
 FULL = Effort(first=12, wide=24, hops=56)
