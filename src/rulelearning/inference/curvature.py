@@ -15,6 +15,8 @@ from rulelearning.inference.space import Space
 
 _FLAT = 2e-3
 """An eigenvalue of the information's correlation matrix below this is a ridge in the likelihood."""
+_UNPRESSED = 0.01
+"""A slope of fewer standard deviations than this is none."""
 
 
 def interior(estimate: Estimate, bounds_too: bool = False) -> tuple[Space, Floats]:
@@ -28,10 +30,17 @@ def interior(estimate: Estimate, bounds_too: bool = False) -> tuple[Space, Float
 
 def confounded(estimate: Estimate) -> list[list[str]]:
     """Groups of parameters that can move together with almost no change in any prediction."""
-    space, _ = interior(estimate)
-    information = estimate.bound_likelihood.curvature(estimate.working)[2][np.ix_(space.places, space.places)]
+    space, point = interior(estimate, bounds_too=True)
+    _, gradient, information = estimate.bound_likelihood.curvature(space.working(point)[0])
     scale = np.sqrt(np.maximum(np.diag(information), 1e-300))
-    values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
+    # A ridge may end on a bound, so an estimate there counts unless the data press it against the bound.
+    loose = {
+        name: place
+        for name, place in zip(space.names, space.places, strict=True)
+        if name not in estimate.on_bound or abs(gradient[place]) < _UNPRESSED * scale[place]
+    }
+    names, places = list(loose), np.array(list(loose.values()), dtype=np.int64)
+    values, vectors = np.linalg.eigh((information / np.outer(scale, scale))[np.ix_(places, places)])
     ridges = vectors[:, values < _FLAT]
     linked = np.abs(ridges @ ridges.T) > 0.03
     groups: list[set[int]] = []
@@ -39,7 +48,7 @@ def confounded(estimate: Estimate) -> list[list[str]]:
         members = set(np.flatnonzero(row).tolist())
         touching = [group for group in groups if group & members]
         groups = [group for group in groups if not group & members] + [members.union(*touching)]
-    return [[space.names[i] for i in sorted(group)] for group in groups if len(group) > 1]
+    return [[names[i] for i in sorted(group)] for group in groups if len(group) > 1]
 
 
 def _sandwich(estimate: Estimate, space: Space, point: Floats) -> Floats | None:

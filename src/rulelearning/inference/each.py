@@ -97,6 +97,10 @@ def fit_each(
         raise ModelError(
             "A fit for each subject is at the individual level. Leave the level out, or fit by session."
         )
+    if by == "subject" and len(spec.types) > 1:
+        raise ModelError(
+            f"One subject is of one type, so {spec.name} cannot be fitted to it. Fit each type's model."
+        )
     spec = replace(spec, level="individual") if by == "subject" else at_level(spec, data)
     parameters = parameters_for(spec, data)
     fixed = Space(parameters, parameters.numbers(fix)).fixed
@@ -137,10 +141,16 @@ def against_population(fits: Estimates, workers: Workers) -> pd.DataFrame:
     if fits.by != "subject":
         raise ModelError('AL aggregates fits of single subjects. Use fit_each(data, by="subject").')
     first = fits.estimates[0]
-    options = {"seed": first.seed, "method": first.method, "effort": first.effort, "workers": workers}
     pooled = fit_each(
-        replace(fits.spec, level="population"), fits.data, "session", first.fixed, **options
-    ).to_frame()  # type: ignore[arg-type]
+        replace(fits.spec, level="population"),
+        fits.data,
+        "session",
+        first.fixed,
+        seed=first.seed,
+        method=first.method,
+        effort=first.effort,
+        workers=workers,
+    ).to_frame()
     table = pd.DataFrame(
         {
             "AL": pd.Series(fits.aggregate_logliks),

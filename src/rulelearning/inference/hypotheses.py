@@ -1,11 +1,14 @@
 """Null hypotheses by name, as restrictions of a model or as other models."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from rulelearning.core.errors import ModelError
+from rulelearning.games.validation import MOST_ACTIONS
 from rulelearning.models.names import parse
-from rulelearning.models.spec import Spec, named_parameters, type_prefixes
+from rulelearning.models.nesting import embed
+from rulelearning.models.spec import Spec, type_prefixes
 
 Null = str | Mapping[str, float] | Spec
 HOMOGENEITY = "homogeneity"
@@ -16,6 +19,8 @@ def assignments(text: str) -> dict[str, float]:
     values = {}
     for part in text.split(","):
         name, _, number = (word.strip() for word in part.partition("="))
+        if name in values:
+            raise ModelError(f'"{text}" gives {name} twice. Give it once.')
         try:
             values[name] = float(number)
         except ValueError:
@@ -25,12 +30,18 @@ def assignments(text: str) -> dict[str, float]:
 
 def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, dict[str, float]]:
     """The model and the fixed values of a null: values, "no-learning", "no-<rule>", or a model."""
-    if isinstance(null, Mapping):
-        return spec, {**fixed, **null}
+    if not isinstance(null, str | Spec):
+        if not hasattr(null, "items"):
+            raise ModelError(f'The null is {null!r}. Give values such as {{"beta0": 1}}, a name, or a model.')
+        return spec, {**fixed, **dict(null.items())}
     if isinstance(null, str):
         word = null.strip().lower()
         if "=" in word and "(" not in word:
             return restrict(spec, fixed, assignments(null))
+        if word == HOMOGENEITY:
+            raise ModelError(
+                'Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.'
+            )
         if word == "no-learning":
             learners = [
                 prefix for prefix, mix in zip(type_prefixes(spec), spec.types, strict=True) if mix.base.gain
@@ -41,15 +52,15 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
                 spec, fixed, {p + name: x for p in learners for name, x in (("beta0", 1), ("beta1", 0))}
             )
         null = _other_model(spec, word)
-    names = named_parameters(null)
-    return replace(null, level=spec.level, rescale=spec.rescale), {
-        n: x for n, x in fixed.items() if n in names
-    }
+    # In a model that is not nested, a parameter of the same name is another parameter.
+    names = embedding.names if (embedding := embed(null, spec, MOST_ACTIONS)) else {}
+    inherited = {own: fixed[name] for own, name in names.items() if name in fixed}
+    return replace(null, level=spec.level, rescale=spec.rescale), inherited
 
 
 def _other_model(spec: Spec, name: str) -> Spec:
     fewer = [
-        replace(mix, added=tuple(rule for rule in mix.added if f"no-{rule.name}" != name))
+        replace(mix, added=tuple(rule for rule in mix.added if f"no-{rule.name.lower()}" != name))
         for mix in spec.types
     ]
     if [mix.name for mix in fewer] != [mix.name for mix in spec.types]:
@@ -57,11 +68,11 @@ def _other_model(spec: Spec, name: str) -> Spec:
     if name.startswith("no-"):
         options = ", ".join(["no-learning", *(f"no-{rule.name}" for mix in spec.types for rule in mix.added)])
         raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. Choose from: {options}.')
-    words = name.replace("|", "+").replace("*", "+").split("+")
+    words = re.split(r"[\s|*+(]", name)
     own = {
         rule.name: rule
         for mix in spec.types
         for rule in mix.rules
-        if not rule.built_in and rule.name in words
+        if not rule.built_in and rule.name.lower() in words
     }
     return replace(spec, types=parse(name, list(own.values()), spec.types[0].grid, {}))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -75,13 +75,25 @@ class _Trial:
         return [contrast.statistic, under_null.statistic, *self.refitter.values(refit)]
 
 
+def _sizes(design: Design, sessions: Sequence[int] | int | None) -> list[int]:
+    """The numbers of sessions to try: by default half the design's, all, and twice as many."""
+    if sessions is None:
+        sessions = [max(design.n_sessions // 2, 1), design.n_sessions, 2 * design.n_sessions]
+    listed = list(sessions) if isinstance(sessions, Iterable) else [sessions]
+    if not listed:
+        raise ModelError("No number of sessions is given. List at least one, such as [10, 20].")
+    for size in listed:
+        check_count(size, "sessions")
+    return sorted({int(size) for size in listed})
+
+
 def power(
     spec: Spec,
     design: Design,
     values: Values,
     *,
     null: Null | None,
-    sessions: Sequence[int] | None,
+    sessions: Sequence[int] | int | None,
     replicates: int,
     alpha: float,
     seed: int,
@@ -90,9 +102,7 @@ def power(
     if not 0 < alpha < 1:
         raise ModelError(f"alpha is {alpha}. Give a test's level between 0 and 1, such as 0.05.")
     check_count(replicates, "replicates", 2 if null is None else math.ceil(1 / alpha) - 1)
-    sizes = sorted(
-        set(sessions or [max(design.n_sessions // 2, 1), design.n_sessions, 2 * design.n_sessions])
-    )
+    sizes = _sizes(design, sessions)
     designs = [design.with_sessions(size) for size in sizes]
     if null is not None:
         spec = at_one_level([spec, restrict(spec, {}, null)[0]], design.feedback, False)[0]
@@ -104,6 +114,10 @@ def power(
     if null is not None:
         # The null's own parameters are those that best mimic the assumed model.
         null_spec, null_fixed = restrict(spec, {}, null)
+        if nesting_of(spec, {}, null_spec, null_fixed, pilot.parameters.actions) is not None:
+            raise ModelError(
+                f"The null, {null_spec.name}, does not restrict {spec.name}. Name a simpler one."
+            )
         mimic = fit(Likelihood(null_spec, pilot.streams), null_fixed, seed=seed, workers=runner.workers)
         contest = Contest(
             Refitter.of(mimic),

@@ -4,32 +4,49 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from rulelearning.core.errors import DataError
+from rulelearning.core.errors import DataError, listing
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import check_kind, plain, read_object
 from rulelearning.inference.estimate import Estimate, Sample
 
 FORMAT = 1
-_AS_THEY_ARE = {
-    "level": str,
+_NUMBER_OR_NULL = (float, None)
+_AS_THEY_ARE: dict[str, Any] = {
+    "level": ("population", "individual"),
     "rescale": bool,
-    "grid": dict,
-    "own_rules": list,
+    "grid": {"top": float, "ratio": float, "size": int, "thetas": int},
+    "own_rules": [str],
     "loglik": float,
     "n_parameters": int,
-    "fixed": dict,
-    "on_bound": dict,
-    "no_effect": dict,
-    "gains": dict,
+    "fixed": {str: float},
+    "on_bound": {str: ("lower", "upper")},
+    "no_effect": {str: str},
+    "gains": {str: float},
     "method": str,
     "seed": int,
     "effort": float,
     "starts": int,
     "agreed": int,
-    "meanings": dict,
-    "other_peaks": list,
+    "meanings": {str: str},
+    "other_peaks": [{str: float}],
     "version": str,
 }
+_SHAPE = _AS_THEY_ARE | {
+    "model": str,
+    "params": {str: _NUMBER_OR_NULL},
+    "limits": {str: [_NUMBER_OR_NULL]},
+    "data": {
+        "digest": str,
+        "sessions": int,
+        "subjects": (int, None),
+        "periods": int,
+        "choices": int,
+        "feedback": str,
+        "uniform_loglik": float,
+        "simulated": bool,
+    },
+}
+"""What a file must hold. A tuple lists alternatives, and the key `str` stands for any names."""
 
 
 def to_record(estimate: Estimate) -> dict[str, Any]:
@@ -48,25 +65,54 @@ def to_record(estimate: Estimate) -> dict[str, Any]:
     return dict(plain(record))
 
 
+def _has_shape(value: Any, shape: Any) -> bool:
+    if isinstance(shape, tuple):
+        return any(_has_shape(value, option) for option in shape)
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_has_shape(item, shape[0]) for item in value)
+    if isinstance(shape, dict):
+        if not isinstance(value, dict) or not (str in shape or value.keys() == shape.keys()):
+            return False
+        return all(_has_shape(item, shape.get(str) or shape[key]) for key, item in value.items())
+    if shape is float:
+        return type(value) in (int, float) and abs(value) < 1e300
+    return type(value) is shape if isinstance(shape, type) else bool(value == shape)
+
+
+def _damaged(record: dict[str, Any]) -> list[str]:
+    """The entries that are absent, of the wrong kind, or at odds with the parameters."""
+    if wrong := [
+        key for key, shape in _SHAPE.items() if key not in record or not _has_shape(record[key], shape)
+    ]:
+        return wrong
+    names, limits = record["params"].keys(), record["limits"]
+    sound = {
+        "model": all(f"share{k + 1}" in names for k in range(record["model"].count("|"))),
+        "limits": limits.keys() == names
+        and all(len(ends) == 2 and ends[0] is not None for ends in limits.values()),
+        "meanings": record["meanings"].keys() == names,
+        "other_peaks": all(peak.keys() == names for peak in record["other_peaks"]),
+        "data": record["data"]["choices"] > 0,
+        **{key: record[key].keys() <= names for key in ("fixed", "on_bound", "no_effect", "gains")},
+    }
+    return [key for key, holds in sound.items() if not holds]
+
+
 def read_estimate(path: PathLike, record: dict[str, Any]) -> Estimate:
     check_kind(path, record, "fit", FORMAT)
-    try:
-        return Estimate(
-            model_name=str(record["model"]),
-            values={
-                name: math.nan if value is None else float(value) for name, value in record["params"].items()
-            },
-            limits={
-                name: (low, math.inf if high is None else high)
-                for name, (low, high) in record["limits"].items()
-            },
-            sample=Sample(**record["data"]),
-            **{name: kind(record[name]) for name, kind in _AS_THEY_ARE.items()},
-        )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise DataError(
-            f"{path} is a damaged fit ({type(error).__name__}: {error}). Fit the model again."
-        ) from None
+    if damaged := _damaged(record):
+        raise DataError(f"{path} is a damaged fit (see its {listing(damaged)}). Fit the model again.")
+    return Estimate(
+        model_name=record["model"],
+        values={
+            name: math.nan if value is None else float(value) for name, value in record["params"].items()
+        },
+        limits={
+            name: (low, math.inf if high is None else high) for name, (low, high) in record["limits"].items()
+        },
+        sample=Sample(**record["data"]),
+        **{name: record[name] for name in _AS_THEY_ARE},
+    )
 
 
 def read_values(path: PathLike) -> dict[str, Any]:

@@ -18,7 +18,7 @@ MOST_ROWS = 20_000_000
 
 
 def cell_index(streams: Streams) -> pd.MultiIndex:
-    """Each cell's session, subject (at the individual level), run, game, role (if there are roles) and period."""
+    """Each cell's session, subject (if individual), run, game, role (if there are roles) and period."""
     data, stream = streams.data, streams.stream
     labels = {"session": data.sessions[streams.session][stream]}
     if streams.level == "individual":
@@ -125,8 +125,8 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     )
     if len(table) * len(index) > MOST_ROWS:
         raise ModelError(
-            f"{len(table):,} rules in {len(index):,} learners' periods are over the limit of {MOST_ROWS:,} rows. "
-            "Ask for one session, or by family."
+            f"{len(table):,} rules in {len(index):,} learners' periods are over the limit of {MOST_ROWS:,} "
+            "rows. Ask for one session, or by family."
         )
     phi = [
         np.column_stack(

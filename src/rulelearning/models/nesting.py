@@ -8,16 +8,15 @@ from dataclasses import dataclass, field, replace
 
 from rulelearning.models.catalogue import RIVALS, alone
 from rulelearning.models.spec import Mix, Spec, type_prefixes
+from rulelearning.rules.rule import Rule
 
 _NO_RESPONSE = {
-    "nash": "nu3",
-    "cournot": "nu1",
-    "fictitious-play": "nu1",
-    "ewa": "ewa_lambda",
-    "self-tuning-ewa": "self_tuning_lambda",
-    "weighted-fictitious-play": "belief_lambda",
+    "ewa": {"ewa_lambda": 0.0},
+    "self-tuning-ewa": {"self_tuning_lambda": 0.0},
+    "weighted-fictitious-play": {"belief_lambda": 0.0},
+    "replicator": {"beta0": 1.0, "beta1": 0.0},
 }
-"""The parameter that makes each of these models uniform when it is 0."""
+"""The values that make each of these models uniform."""
 
 
 @dataclass
@@ -30,6 +29,8 @@ class Embedding:
     """The big model's values that the small one fixes."""
     rests: dict[str, list[str]] = field(default_factory=dict)
     """The big model's masses that are 1 less these masses of the small one."""
+    implied: str | None = None
+    """The small model's share that is the big one's last, which has no name."""
 
     def carry(self, values: Mapping[str, float]) -> dict[str, float]:
         rests = {
@@ -37,29 +38,71 @@ class Embedding:
             for name, others in self.rests.items()
             if all(other in values for other in others)
         }
-        return {self.names.get(name, name): value for name, value in values.items()} | self.pinned | rests
+        named = {self.names.get(name, name): value for name, value in values.items() if name != self.implied}
+        return named | self.pinned | rests
 
 
 def _masses(mix: Mix) -> list[str]:
     return [name for name, parameter in mix.parameters().items() if parameter.kind == "mass"]
 
 
-def _embed_mix(small: Mix, big: Mix) -> Embedding | None:
-    found, spare = Embedding(), {rule.label: rule for rule in big.added}
+def _as_rule(small: Rule, big: Rule, actions: int) -> dict[str, float] | None:
+    """The values that make one rule the other."""
+    if small.label == big.label:
+        return {}
+    if small.label == f"{big.name}(first=zeros)" and big.label == f"{big.name}(first=estimated)":
+        return {name: 0.0 for name in big.for_actions(actions) if name not in big.parameters}
+    return None
+
+
+def _as_base(small: Mix, big: Mix, actions: int) -> dict[str, float] | None:
+    """The values that make the big model's base the small one's."""
+    ours, theirs = small.base, big.base
+    if ours.name == "uniform" and theirs.name != "uniform":
+        if theirs.axes:
+            return None if theirs.grid else dict.fromkeys(big.axes, 0.0)
+        return _NO_RESPONSE.get(theirs.name.partition("(")[0])
+    if ours.name == theirs.name and ours.grid:
+        return {} if (small.grid, set(small.axes)) == (big.grid, set(big.axes)) else None
+    if ours.name == theirs.name:
+        spare = {axis: 0.0 for axis in big.axes if axis not in small.axes}
+        return spare if set(small.axes) <= set(big.axes) else None
+    if ours.rule and theirs.rule and not ours.gain and not theirs.gain:
+        return _as_rule(ours.rule, theirs.rule, actions)
+    return None
+
+
+def _can_cooperate(reciprocity: Rule | None, small: Mix) -> bool:
+    """Whether it is there to stand for cooperation, which it is where its level does not persist."""
+    needed = any(rule.name == "reciprocity" for rule in small.added)
+    return reciprocity is not None and reciprocity.omit_last is None and not needed
+
+
+def _embed_mix(small: Mix, big: Mix, actions: int) -> Embedding | None:
+    found, spare = Embedding(), {rule.name: rule for rule in big.added}
     for rule in small.added:
-        if rule.label == "cooperation" and "cooperation" not in spare and spare.pop("reciprocity", None):
+        if (
+            rule.name == "cooperation"
+            and rule.name not in spare
+            and _can_cooperate(spare.get("reciprocity"), small)
+        ):
+            del spare["reciprocity"]
             found.names["delta_cooperation"], found.pinned["theta_reciprocity"] = "delta_reciprocity", 0.0
-        elif spare.pop(rule.label, None) is None:
+        elif rule.name in spare and (pinned := _as_rule(rule, spare.pop(rule.name), actions)) is not None:
+            found.pinned |= pinned
+        else:
             return None
     found.pinned |= {rule.mass_name: 0.0 for rule in spare.values()}
-    if small.base.name == big.base.name:
-        return found if (small.grid, small.axes) == (big.grid, big.axes) or not small.axes else None
-    if small.base.name == "uniform" and big.base.name in _NO_RESPONSE and not big.evidence:
-        found.pinned[_NO_RESPONSE[big.base.name]] = 0.0
+    if (pinned := _as_base(small, big, actions)) is not None:
+        found.pinned |= pinned
         return found
-    host = "epsilon" if small.base.name == "uniform" and big.base.herd else None
-    host = spare[small.base.name].mass_name if small.base.name in spare else host
-    if host is None:
+    own = None if small.base.gain else small.base.rule
+    if small.base.name == "uniform" and big.base.herd:
+        host = "epsilon"
+    elif own and own.name in spare and (pinned := _as_rule(own, spare[own.name], actions)) is not None:
+        host = own.mass_name
+        found.pinned |= pinned
+    else:
         return None
     # The small model's base is one rule of the big one, whose own base gets no mass and learns nothing.
     if big.base.herd:
@@ -75,7 +118,9 @@ def embed(small: Spec, big: Spec, actions: int) -> Embedding | None:
     """None where the small model is not known to be nested in the big one."""
     own, theirs = type_prefixes(small), type_prefixes(big)
     for hosts in itertools.permutations(range(len(big.types)), len(small.types)):
-        parts = [_embed_mix(mix, big.types[host]) for mix, host in zip(small.types, hosts, strict=True)]
+        parts = [
+            _embed_mix(mix, big.types[host], actions) for mix, host in zip(small.types, hosts, strict=True)
+        ]
         if any(part is None for part in parts):
             continue
         whole = Embedding(pinned={f"share{k + 1}": 0.0 for k in range(len(big.types) - 1) if k not in hosts})
@@ -85,7 +130,9 @@ def embed(small: Spec, big: Spec, actions: int) -> Embedding | None:
             whole.rests |= {
                 theirs[host] + name: [own[k] + n for n in rest] for name, rest in part.rests.items()
             }
-            if k < len(small.types) - 1:
+            if k < len(small.types) - 1 and host == len(big.types) - 1:
+                whole.implied = f"share{k + 1}"
+            elif k < len(small.types) - 1:
                 whole.names[f"share{k + 1}"] = f"share{host + 1}"
             elif host < len(big.types) - 1:
                 whole.rests[f"share{host + 1}"] = [f"share{i + 1}" for i in range(k)]

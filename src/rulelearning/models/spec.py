@@ -40,7 +40,8 @@ class Mix:
     def __post_init__(self) -> None:
         if self.base.grid and self.grid.thetas * self.grid.size ** len(self.axes) > _MOST_GRID_RULES:
             raise ModelError(
-                f"{self.name} would have over {_MOST_GRID_RULES:,} rules. Use fewer kinds of evidence or a smaller grid."
+                f"{self.name} would have over {_MOST_GRID_RULES:,} rules. "
+                "Use fewer kinds of evidence or a smaller grid."
             )
         names = [name for name, _ in self._parameters(2)]
         for name in names:

@@ -19,7 +19,7 @@ from rulelearning.rules.evidence import Forecaster
 from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax
 from rulelearning.rules.view import frozen
 
-_HINT = "Its steps get arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
+_HINT = "It gets arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
 
 
 class _Watched(Mapping[str, Any]):

@@ -107,7 +107,7 @@ class Tabler:
         return [len(stepper.play(stepper.start(params), params)) for stepper in source.steppers]
 
     def _describe(self, source: Source, sizes: Sequence[int]) -> None:
-        """What does not depend on the choices: a family's shares, its first level, and when it is left out."""
+        """What no choice changes: a family's shares, its first level, and when it is left out."""
         rule, streams, tables = source.rule, self.streams, self.tables
         rows = slice(source.row, source.row + source.members)
         for stepper, size in zip(source.steppers, sizes, strict=True):

@@ -10,7 +10,7 @@ from rulelearning.rules.rule import Params, Rule, State
 from rulelearning.rules.view import GameView, Seen
 
 Evidence = Callable[[GameView, Floats, Floats], Floats]
-"""`evidence(game, others, own)`: a number per action, given the forecasts of the other role and of one's own."""
+"""`evidence(game, others, own)`: a number per action, given forecasts of the others and of one's own role."""
 
 MOST_POINTS, MOST_THETAS = 12, 23
 

@@ -60,7 +60,7 @@ class Rule:
         raise NotImplementedError("a rule needs a play method")
 
     def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
-        """The state after a period. It is kept as it was for a learner who lacks a part of `seen` that is read."""
+        """The state after a period. A learner who lacks a part of `seen` that is read keeps its state."""
         return state
 
     def reward(self, state: State, seen: Seen, game: GameView, params: Params) -> Floats | None:
@@ -68,7 +68,7 @@ class Rule:
         return None
 
     def aspiration(self, game: GameView) -> Floats | None:
-        """The first level a¹ of a rule that is reinforced by a slowly adapting level. It adds `theta_<name>`."""
+        """a¹, for a rule that is reinforced by a slowly adapting level. It adds `theta_<name>`."""
         return None
 
     def for_actions(self, count: int) -> Mapping[str, Parameter]:
