@@ -1,0 +1,162 @@
+"""What a fit reaches, and what it says of its estimates."""
+
+import math
+
+import numpy as np
+import pytest
+import reference
+from models.cases import GAMES, history, named, simulated, values_for
+from scipy.optimize import minimize_scalar
+
+import rulelearning as rl
+
+QUICK = {"effort": 0.2, "jobs": 1}
+DATA = simulated("cournot-learning+inertia", values_for("cournot-learning+inertia", delta_inertia=0.2))
+
+
+@pytest.fixture(scope="module")
+def table3():
+    return rl.model().fit(rl.example(), jobs=1)
+
+
+def test_table_3_reaches_the_best_known_maximum(table3):
+    assert table3.loglik >= -144.22
+    params, frame = table3.params.fillna(0.5).to_dict(), rl.example().to_frame().assign(game="16")
+    expected = reference.loglik(frame, GAMES, "stahl-haruvy2002", params, level="population")
+    assert table3.loglik == pytest.approx(expected, abs=1e-9)
+    assert 1 <= table3.agreed <= table3.starts
+
+
+def test_tau_has_no_estimate_in_a_single_run(table3):
+    assert math.isnan(table3.params["tau"])
+    assert table3.no_effect["tau"] == "each session has one run"
+    assert table3.aic == pytest.approx(18 - 2 * table3.loglik)
+    assert table3.bic == pytest.approx(9 * math.log(300) - 2 * table3.loglik)
+    assert rl.model().likelihood(rl.example())(table3.params) == pytest.approx(table3.loglik, abs=1e-9)
+
+
+def test_one_parameter_against_a_plain_search():
+    lab = history("AABAC", "ABAAA", "CAAAA")
+    loglik = reference.likelihood(lab.frame, lab.games, "fictitious-play", level="population")
+    best = minimize_scalar(lambda x: -loglik({"nu1": x}), bounds=(0, 1), options={"xatol": 1e-9})
+    fit = rl.model("fictitious-play").fit(lab.data, **QUICK)
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-6)
+    assert fit.params["nu1"] == pytest.approx(best.x, rel=1e-2)
+    assert fit.on_bound == {}
+
+
+def test_a_seed_repeats_with_any_number_of_threads():
+    data = simulated("cournot", values_for("cournot"), repeat=2)
+    first, again = (rl.model().fit(data, effort=0.1, seed=2, jobs=jobs) for jobs in (1, 2))
+    assert first.params.equals(again.params)
+
+
+@pytest.mark.parametrize(
+    ("name", "fix", "free"),
+    [
+        ("cournot-learning", {"beta0": 0.7}, 5),
+        ("cournot-learning", {"beta1": 30}, 5),
+        ("cournot-learning", {"beta1": 0}, 5),
+        ("cournot-learning", {"beta0": 0.7, "beta1": 0.2}, 4),
+        ("cournot-learning", {"beta0": 1}, 3),
+        ("cournot-learning", {"beta0": 1, "beta1": 0}, 3),
+        ("stahl2001", {"beta0": 1, "nu0": 0, "nu2": 0, "nu3": 0}, 3),
+        ("stahl2001", {"beta1": 30, "nu0": 0, "nu2": 0, "nu3": 0, "sigma": 0.5}, 4),
+        ("stahl-haruvy2002", {"beta0": 1, "beta1": 0}, 7),
+        ("stahl-haruvy2002", {"delta_herd": 0.7, "beta0": 1}, 8),
+        ("stahl-haruvy2002", {"delta_herd": 1}, 5),
+        ("stahl-haruvy2002", {"epsilon": 1}, 0),
+        ("cournot+inertia+ewa", {"delta_ewa": 0}, 3),
+        ("cournot+inertia+imitation", {"delta_inertia": 0.5, "delta_imitation": 0.25}, 2),
+        ("cournot", {"nu1": 0}, 0),
+        ("cournot", {"nu1": 0.1, "theta": 0.5}, 0),
+        ("cournot|uniform", {"share1": 0.4}, 2),
+        ("cournot|uniform", {"share1": 0}, 0),
+        ("uniform", {}, 0),
+    ],
+)
+def test_fixed_values_hold_and_only_the_rest_count(name, fix, free):
+    model = rl.model(name)
+    fit = model.fit(DATA, fix=fix, effort=0.1, jobs=1)
+    assert fit.params[list(fix)].to_dict() == fix
+    assert fit.n_parameters == free
+    assert model.likelihood(DATA)(fit.params) == pytest.approx(fit.loglik, abs=1e-8)
+    assert not set(fit.on_bound) & set(fix)
+
+
+def test_the_gain_is_shown_beside_beta1():
+    fit = rl.model("cournot-learning").fit(DATA, **QUICK)
+    assert fit.params["beta0"] <= 1 - 1e-6
+    assert fit.gains["beta1"] == pytest.approx((1 - fit.params["beta0"]) * fit.params["beta1"])
+
+
+def test_estimates_on_bounds_and_those_that_they_leave_without_effect():
+    perverse = rl.model("cournot").fit(
+        history("CCCCC", "CCCCC", game=GAMES["16"] | {"payoffs": np.diag([2, 2, -1]).tolist()}).data, **QUICK
+    )
+    assert perverse.on_bound == {"nu1": "lower"}
+    assert list(perverse.no_effect) == ["theta"]
+    stubborn = rl.model("uniform+inertia").fit(history("AAAA", "BBBB").data, **QUICK)
+    assert stubborn.on_bound == {"delta_inertia": "upper"}
+    assert stubborn.loglik == pytest.approx(-2 * math.log(3), abs=1e-4)
+    restless = rl.model("uniform+inertia").fit(history("ABCA", "BCAB").data, **QUICK)
+    assert restless.params["delta_inertia"] == 0
+    assert restless.on_bound == {"delta_inertia": "lower"}
+
+
+def test_flat_nash_evidence_has_no_effect():
+    fit = rl.model("nash").fit(history("ABCA", game=GAMES["12"]).data, **QUICK)
+    assert (fit.n_parameters, list(fit.no_effect)) == (0, ["nu3"])
+
+
+def test_annealing_finds_the_same_maximum():
+    usual, annealed = (
+        rl.model("cournot+inertia").fit(DATA, method=m, effort=0.03, jobs=1)
+        for m in ("multistart", "annealing")
+    )
+    assert annealed.method == "annealing"
+    assert annealed.loglik == pytest.approx(usual.loglik, abs=1e-3)
+
+
+def test_annealing_keeps_fixed_values():
+    fit = rl.model().fit(
+        rl.example(), method="annealing", fix={"beta0": 1, "nu2": 0, "nu3": 0}, effort=0.02, jobs=1
+    )
+    assert fit.params["beta0"] == 1
+    assert fit.loglik > rl.model().likelihood(rl.example())(rl.papers.estimates("stahl-haruvy2002"))
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("stahl-haruvy2002+ewa", ["stahl-haruvy2002", "ewa"]),
+        ("cournot-learning+reinforcement+inertia", ["cournot-learning+inertia", "reinforcement"]),
+        ("nash+self-tuning-ewa", ["nash", "self-tuning-ewa"]),
+        ("cournot-learning+reciprocity", ["cournot-learning", "cournot-learning+cooperation"]),
+        ("cournot|reinforcement", ["cournot", "reinforcement"]),
+    ],
+)
+def test_never_below_a_nested_model(name, parts):
+    data = named("pairs").data
+    whole, *others = (rl.model(model).fit(data, effort=0.1, jobs=1).loglik for model in [name, *parts])
+    assert whole >= max(others) - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"method": "newton"}, 'The method is "newton"'),
+        ({"effort": 0}, "The effort is 0"),
+        ({"seed": -1}, "The seed is -1"),
+        ({"fix": {"teta": 1}}, 'Did you mean "theta"'),
+        ({"fix": {"theta": 2}}, "theta is 2"),
+        ({"fix": {"theta": None}}, "theta is fixed at nan"),
+        ({"fix": ["theta"]}, "Give a mapping"),
+        ({"fix": {"delta_inertia": 1.5}}, "delta_inertia is 1.5"),
+        ({"fix": {"delta_inertia": 1}}, "gives some of these choices no chance"),
+        ({"fix": {"delta_inertia": 1}, "method": "annealing", "effort": 0.01}, "no chance"),
+    ],
+)
+def test_bad_options(options, words):
+    with pytest.raises(rl.ModelError, match=words):
+        rl.model("cournot+inertia").fit(DATA, **QUICK | options)
