@@ -11,7 +11,7 @@ SESSIONS = [["16", "13"], ["19", "12"], ["14", "1"], ["13", "21"], ["9", "16"]]
 
 
 def recovers(model, data, truth, fix=None):
-    """The truth must lie in the 99.9% likelihood-ratio region, which must be small enough to mean something."""
+    """The 99.9% likelihood-ratio region must hold the truth, and be small enough to mean something."""
     fit, likelihood = model.fit(data, fix=fix, effort=0.2, jobs=1), model.likelihood(data, jobs=1)
     limit = chi2.ppf(0.999, fit.n_parameters)
     assert 0 <= 2 * (fit.loglik - likelihood(truth)) < limit

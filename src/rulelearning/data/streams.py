@@ -115,8 +115,8 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
     actions = max(len(names) for side in data.sides for names in (side.actions, side.other_actions))
     if starts[-1] * actions > MOST_NUMBERS:
         raise DataError(
-            f"At the {level} level these data have {starts[-1]:,} learners' periods of {actions} actions, and "
-            f"the limit of their product is {MOST_NUMBERS:,}. Use fewer sessions, or the population level."
+            f"At the {level} level these data have {starts[-1]:,} learners' periods of {actions} actions, "
+            f"and their product is limited to {MOST_NUMBERS:,}. Use fewer sessions, or the population level."
         )
     time = ranges(np.zeros_like(lengths), lengths)
     slot = np.repeat(data.slot_starts[session] + position, lengths)

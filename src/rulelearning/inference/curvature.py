@@ -1,4 +1,4 @@
-"""What the likelihood's shape at the estimates says: quick standard errors, and parameters that are confounded."""
+"""What the likelihood's shape at the estimates says: quick standard errors, and confounded parameters."""
 
 from __future__ import annotations
 

@@ -137,7 +137,7 @@ def aggregation_aic(aggregate: float, population: float, extra_parameters: int) 
 
 
 def against_population(fits: Estimates, workers: Workers) -> pd.DataFrame:
-    """By session: AL, the population model's log-likelihood LA, their numbers of parameters, and the "AIC"."""
+    """By session: AL, the population model's LA, their numbers of parameters, and the "AIC"."""
     if fits.by != "subject":
         raise ModelError('AL aggregates fits of single subjects. Use fit_each(data, by="subject").')
     first = fits.estimates[0]

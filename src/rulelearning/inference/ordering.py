@@ -12,7 +12,7 @@ from rulelearning.models.parameters import Parameters
 def order_types(
     parameters: Parameters, fixed: Mapping[str, float], working: Floats, like: Floats | None = None
 ) -> Floats:
-    """Put such types in falling order of their shares, or else in the order that is most `like` other values."""
+    """Put such types in falling order of their shares, or in the order most `like` other values."""
     types, slices = parameters.spec.types, parameters.slices
     if len(types) == 1 or any(name.startswith("share") for name in fixed):
         return working

@@ -1,4 +1,4 @@
-"""What a planned design can show: the precision of estimates, the power of a test, and which model would win."""
+"""What a planned design can show: estimates' precision, a test's power, and which model would win."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Outlook:
     alpha: float
     replicates: int
     recovery: pd.DataFrame
-    """By sessions and parameter: the `true` value, and the estimates' `median`, `bias`, `rmse`, `low` and `high`."""
+    """By sessions and parameter: `true`, and the estimates' `median`, `bias`, `rmse`, `low` and `high`."""
     rejection: pd.DataFrame
     """By sessions: the test's `power`, its `se` and the `critical` value. Empty without a null."""
     failures: dict[int, str]

@@ -174,7 +174,9 @@ class Layout:
 
     def plan(self, members: Sequence[int], two_roles: bool) -> inputs.Plan:
         """The kernel's view of the model, given the size of each rule's family."""
-        mix, rows, tangents = self.mix, [], []
+        mix = self.mix
+        rows: list[tuple[int, ...]] = []
+        tangents: list[tuple[int, int]] = []
         for family, ((rule, own), size) in enumerate(zip(self.rules, members, strict=True), inputs.TABLED):
             level = [self.slot[name] for name in engine_parameters(rule)]
             theta2, tau = [*level, inputs.TAU][:2] if level else (-1, -1)

@@ -37,9 +37,8 @@ def by_action(streams: Streams, numbers: Floats) -> pd.DataFrame:
     table = np.full((len(numbers), len(labels)), np.nan)
     for i, side in enumerate(streams.sides):
         cells = np.flatnonzero(streams.side == i)
-        table[np.ix_(cells, [labels.index(action) for action in side.actions])] = numbers[
-            cells, : len(side.actions)
-        ]
+        columns = [labels.index(action) for action in side.actions]
+        table[cells[:, None], columns] = numbers[cells, : len(columns)]
     return pd.DataFrame(table, index=cell_index(streams), columns=labels)
 
 
@@ -57,7 +56,8 @@ def _rows(learner: Learner) -> dict[str, Ints]:
 
 def family_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     """φ of each family of rules; with latent types, within each type."""
-    columns, parameters = {}, likelihood.parameters
+    parameters = likelihood.parameters
+    columns: dict[str, Floats] = {}
     for learner, part, prefix in zip(
         likelihood.learners, parameters.slices, parameters.prefixes, strict=True
     ):

@@ -1,6 +1,5 @@
 """Read a model's name: `base+rule+rule(option=value)`, with `|` between latent types."""
 
-import dataclasses
 import re
 import typing
 from collections.abc import Mapping, Sequence
@@ -121,18 +120,17 @@ def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
 
 def option_types(rule: type[Rule]) -> dict[str, dict[str, Any] | None]:
     """Each option's words and their values, or None for a number."""
-    hints, options = typing.get_type_hints(rule), {}
-    for field in dataclasses.fields(rule) if dataclasses.is_dataclass(rule) else ():
-        hint = hints[field.name]
+    hints = typing.get_type_hints(rule)
+    options: dict[str, dict[str, Any] | None] = {}
+    for name in getattr(rule, "__dataclass_fields__", ()):
+        hint = hints[name]
         words = [
             word
             for part in (hint, *typing.get_args(hint))
             for word in typing.get_args(part)
             if isinstance(word, str)
         ]
-        options[field.name] = (
-            {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
-        )
+        options[name] = {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
     return options
 
 

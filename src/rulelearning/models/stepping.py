@@ -144,8 +144,8 @@ class Stepper:
 
         def reward() -> Floats:
             seen = self.batch.seen(period)
-            value = np.zeros((self.batch.cells.shape[1], 1)) + self.rule.reward(
-                state, seen, self.batch.game, params
+            value = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(
+                self.rule.reward(state, seen, self.batch.game, params)
             )
             if value.shape[-1] != 1 or not np.isfinite(value).all():
                 raise ValueError("a reward must be one finite number per learner")
@@ -159,7 +159,9 @@ class Stepper:
         """Each learner's first level."""
 
         def aspiration() -> Floats:
-            level = np.zeros((self.batch.cells.shape[1], 1)) + self.rule.aspiration(self.batch.game)
+            level = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(
+                self.rule.aspiration(self.batch.game)
+            )
             if level.shape[1:] != (1,) or not np.isfinite(level).all():
                 raise ValueError("an aspiration must be one finite number per learner")
             return np.asarray(level[:, 0])

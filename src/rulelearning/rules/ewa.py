@@ -1,4 +1,4 @@
-"""Experience-weighted attraction (Camerer and Ho 1999), and its self-tuning form (Ho, Camerer and Chong 2007)."""
+"""Experience-weighted attraction (Camerer and Ho 1999), also self-tuning (Ho, Camerer and Chong 2007)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -34,8 +34,8 @@ class Reinforcement(Rule):
     def _zero(self, game: GameView) -> Floats | float:
         if self.reference is not None and self.reference > game.low.min():
             raise ModelError(
-                f"The reference point {self.reference:g} is above the smallest payoff, {game.low.min():g}, so "
-                "propensities could turn negative. Give a lower one, on the scale that the model uses."
+                f"The reference point {self.reference:g} is above the smallest payoff, {game.low.min():g}, "
+                "so propensities could turn negative. Give a lower one, on the scale that the model uses."
             )
         return game.low if self.reference is None else self.reference
 
