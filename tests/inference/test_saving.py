@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from models.cases import Lab, named
-from models.own_rules import Trend, level3
+from models.own_rules import Regret, Trend, level3, squared
 
 import rulelearning as rl
 
@@ -71,6 +71,8 @@ def test_own_rules_are_named_but_not_stored(tmp_path):
     pd.testing.assert_frame_equal(rl.load(path, DATA, **own).predict(), fit.predict())
     with pytest.raises(rl.ModelError, match="uses your own trend, level3"):
         rl.load(path, DATA)
+    more = {"rules": [Trend, Regret], "evidence": {"level3": level3, "squared": squared}}
+    assert rl.load(path, DATA, **more).bound_likelihood.parameters.names == list(fit.params.index)
     changed = type("Trend", (Trend,), {"play": lambda self, state, game, params: game.uniform})
     with pytest.raises(rl.ModelError, match="A rule or the file has changed"):
         rl.load(path, DATA, **own | {"rules": [changed]})

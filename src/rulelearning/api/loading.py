@@ -44,6 +44,8 @@ def load(
             raise ModelError(
                 f"{path} uses your own {listing(lacking)}. Pass each to load, in rules= or evidence=."
             )
+        rules = [rule for rule in rules if instance(rule).name in fit.own_rules]
+        evidence = {name: kind for name, kind in (evidence or {}).items() if name in fit.own_rules}
         grid = Grid(**fit.grid)  # type: ignore[arg-type]
         spec = model(
             fit.model_name, level=fit.level, rescale=fit.rescale, rules=rules, evidence=evidence, grid=grid
