@@ -51,7 +51,7 @@ def observe(streams: Streams, cells: Ints) -> None:
         streams.own_role[cells] = _shares(np.where(alone[:, None], streams.counts[cells], shown.alike))
 
     earned = np.zeros_like(met.opposing)
-    known = met.opposing.any(axis=1)
+    known = np.asarray(met.opposing.any(axis=1))
     order = np.argsort(side, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(side[order])) + 1):
         game = streams.sides[side[rows[0]]]
@@ -79,7 +79,7 @@ def _pool(streams: Streams, cells: Ints, place: Ints) -> _Pool:
     side, stride = streams.side[cells], len(streams.sides) + 1
     own = np.column_stack([streams.counts[cells], np.ones(len(cells))])
     keys, pool = np.unique(place * stride + side, return_inverse=True)
-    totals = np.column_stack([np.bincount(pool, column, len(keys) + 1) for column in own.T])
+    totals: Floats = np.array([np.bincount(pool, column, len(keys) + 1) for column in own.T], dtype=float).T
     alike = totals[pool] - own if streams.level == "individual" else totals[pool]
     opposing = alike
     if streams.own_role is not streams.shown:

@@ -89,5 +89,8 @@ BASES = {
 RIVALS: tuple[type[Rule], ...] = (Ewa, SelfTuningEwa, Reinforcement, WeightedFictitiousPlay)
 """The built-in rules that are models on their own."""
 
-_ADDED = (RandomChoice, Imitation, RandomBeliefs, Reciprocity, Cooperation, TitForTat, Equilibrium, Constant)
-RULES: dict[str, type[Rule]] = {rule.name: rule for rule in (*_ADDED, *RIVALS, Inertia)}
+_ALL: tuple[type[Rule], ...] = (
+    RandomChoice, Imitation, RandomBeliefs, Reciprocity, Cooperation, TitForTat, Equilibrium, Constant,
+    *RIVALS, Inertia,
+)  # fmt: skip
+RULES = {rule.name: rule for rule in _ALL}

@@ -94,11 +94,11 @@ class Rule:
     @property
     def label(self) -> str:
         """The name with any options, as a model's name has it."""
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        fields: Mapping[str, dataclasses.Field[Any]] = getattr(self, "__dataclass_fields__", {})
         options = [
             f"{field.name}=" + re.sub(r"[^\w.+-]", "_", str(value).lower())
-            for field in fields
-            if isinstance(value := getattr(self, field.name), str | int | float)
+            for field in fields.values()
+            if isinstance(value := getattr(self, field.name, None), str | int | float)
             and value != field.default
             and field.name != "name"
         ]

@@ -35,7 +35,7 @@ class GameView:
     def payoffs(self, belief: Floats) -> Floats:
         """Each action's expected payoff against a distribution of the others' actions."""
         if len(self._sides) == 1 and self._sides[0].statistic is not None:
-            return self._sides[0].payoffs(belief)
+            return np.asarray(self._sides[0].payoffs(belief))
         return np.asarray(np.einsum("...jk,...k->...j", self._matrices, belief))
 
     def best_reply(self, belief: Floats) -> Floats:
