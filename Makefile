@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench studies
 
 demo: .venv/.dev
 	$(BIN)/rulelearning example demo
@@ -19,6 +19,10 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks
+
+studies: .venv/.dev
+	$(BIN)/python -m studies.search
+	$(BIN)/python -m studies.calibration
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -20,9 +20,7 @@ SECTIONS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default"
-    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="fresh by default")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):

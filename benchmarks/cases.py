@@ -54,9 +54,7 @@ class Trend(rl.LogitRule):
         return {"last": game.other.uniform, "change": 0 * game.other.uniform}
 
     def logits(self, state, game, params):
-        return params["trend_precision"] * game.payoffs(
-            state["last"] + params["trend_weight"] * state["change"]
-        )
+        return params["trend_precision"] * game.payoffs(state["last"] + params["trend_weight"] * state["change"])
 
     def update(self, state, seen, game, params):
         return {"last": seen.shares, "change": seen.shares - state["last"]}

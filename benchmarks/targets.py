@@ -63,9 +63,7 @@ def jobs(seed):
     yield "job", "time", "measured", "target"
     data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
     g, fit = peer(NEW, data), rl.model().fit(data)
-    seconds = max(
-        once(lambda s=s: rl.model().fit(s))[0] for s in (simulated(NEW, seed + i) for i in range(5))
-    )
+    seconds = max(once(lambda s=s: rl.model().fit(s))[0] for s in (simulated(NEW, seed + i) for i in range(5)))
     yield "default fit of the 2002 design, slowest of 5", shown(seconds), f"{seconds / g:.0f} G", "150 G"
     both, one = (once(lambda n=n: fit.bootstrap(200, kind="parametric", jobs=n))[0] for n in (2, 1))
     yield "200 parametric replicates of it", shown(both), f"{both / g:,.0f} G", "2,000 G"

@@ -27,9 +27,7 @@ def python(*arguments, **environment):
     """Run a new interpreter, and give the seconds that it took and what it printed."""
     command = [sys.executable, *map(str, arguments)]
     return once(
-        lambda: subprocess.run(
-            command, env=os.environ | environment, check=True, capture_output=True, text=True
-        )
+        lambda: subprocess.run(command, env=os.environ | environment, check=True, capture_output=True, text=True)
     )
 
 

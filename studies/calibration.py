@@ -95,16 +95,12 @@ def main():
         elif what != "target":
             truth = TRUTH if kind == "alike" else results["target", sessions, kind][0]
             hits = np.array([covers(t, truth, sessions if what == "sessions" else None) for t in trials])
-            intervals.append(
-                [*head, *(f"{100 * x:.0f}" for x in hits.mean(axis=0)), store.rate(hits.mean(axis=1))]
-            )
+            intervals.append([*head, *(f"{100 * x:.0f}" for x in hits.mean(axis=0)), store.rate(hits.mean(axis=1))])
     print(
         store.markdown(["sessions", "they are", "bootstrap", "trials", *INTERIOR, "mean"], intervals),
         end="\n\n",
     )
-    print(
-        store.markdown(["sessions", "they are", "null", "trials", "simulated p", "clustered p", "χ²"], tests)
-    )
+    print(store.markdown(["sessions", "they are", "null", "trials", "simulated p", "clustered p", "χ²"], tests))
 
 
 if __name__ == "__main__":

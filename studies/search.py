@@ -41,8 +41,20 @@ def main():
     for (name, sessions, effort), trials in store.run(trial, COUNTS, store.arguments(__doc__, "search.jsonl")).items():
         short = np.maximum(np.diff(trials).ravel(), 0)
         size = f"{sessions} session{'s' * (sessions > 1)}" if sessions else "1 subject"
-        rows.append([f"`{name}`", size, effort, len(short), store.rate(short < 0.1), f"{short.mean():.3f}", f"{short.max():.2f}"])
-    print(store.markdown(["model", "data", "longer by", "data sets", "% within 0.1", "mean shortfall", "largest"], rows))
+        rows.append(
+            [
+                f"`{name}`",
+                size,
+                effort,
+                len(short),
+                store.rate(short < 0.1),
+                f"{short.mean():.3f}",
+                f"{short.max():.2f}",
+            ]
+        )
+    print(
+        store.markdown(["model", "data", "longer by", "data sets", "% within 0.1", "mean shortfall", "largest"], rows)
+    )
 
 
 if __name__ == "__main__":

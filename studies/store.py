@@ -10,9 +10,7 @@ from rulelearning.report.progress import progress_bar
 
 def arguments(description, store):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "--store", type=Path, default=Path("build") / store, help="the file of finished trials"
-    )
+    parser.add_argument("--store", type=Path, default=Path("build") / store, help="the file of finished trials")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of trials")
     parser.add_argument("--jobs", type=int)
     return parser.parse_args()
@@ -23,10 +21,7 @@ def run(trial, counts, options):
     counts = {cell: max(1, round(count * options.scale)) for cell, count in counts.items()}
     options.store.parent.mkdir(parents=True, exist_ok=True)
     options.store.touch()
-    done = {
-        (tuple(cell), n): result
-        for cell, n, result in map(json.loads, options.store.read_text().splitlines())
-    }
+    done = {(tuple(cell), n): result for cell, n, result in map(json.loads, options.store.read_text().splitlines())}
     todo = [(cell, n) for cell, count in counts.items() for n in range(count) if (cell, n) not in done]
     todo.sort(key=lambda job: job[1] / counts[job[0]])
     with progress_bar() as bar, options.store.open("a") as file:
@@ -44,6 +39,4 @@ def rate(hits):
 
 
 def markdown(header, rows):
-    return "\n".join(
-        "| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]
-    )
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows])

@@ -29,6 +29,4 @@ def experiment(sessions, kind, values, *place, times=1):
     empty = rl.papers.design(MODEL).layout(rng).take(np.tile(np.arange(sessions), times))
     rows = [values] if kind == "alike" else [_own_values(values, rng) for _ in range(empty.n_sessions)]
     parameters = parameters_for(spec, empty)
-    return simulate(
-        spec, empty, np.array([parameters.unchecked(row) for row in rows]), int(rng.integers(2**62))
-    )
+    return simulate(spec, empty, np.array([parameters.unchecked(row) for row in rows]), int(rng.integers(2**62)))

@@ -14,11 +14,7 @@ BLOCK = re.compile(r"^(<!-- not run -->\n)?```python\n(.*?)^```$", re.MULTILINE 
 
 def blocks(text):
     """The code to run, each block padded so that a traceback gives the page's line numbers."""
-    return [
-        "\n" * text.count("\n", 0, found.start(2)) + found[2]
-        for found in BLOCK.finditer(text)
-        if not found[1]
-    ]
+    return ["\n" * text.count("\n", 0, found.start(2)) + found[2] for found in BLOCK.finditer(text) if not found[1]]
 
 
 def test_only_a_marked_block_is_skipped():

@@ -74,9 +74,7 @@ def test_worked_ewa_examples(model, expected):
     params = {"ewa_lambda": 1, "ewa_phi": 0.8, "ewa_kappa": 0.375, "ewa_delta": 0.5, "ewa_n0": 1}
     params["self_tuning_lambda"] = 1
     games = {"g": matrix([[4, 0], [3, 3]])}
-    found = reference.predictions(
-        history("AAB", "ABB"), games, model, params, level="individual", rescale=False
-    )
+    found = reference.predictions(history("AAB", "ABB"), games, model, params, level="individual", rescale=False)
     assert_allclose(found[0][:, 0], expected, atol=1e-7)
 
 
@@ -155,9 +153,7 @@ def test_forgotten_reinforcement_does_not_underflow():
 
 def test_fictitious_play_counts_only_periods_that_were_seen():
     games = {"g": matrix([[1, 0], [0, 1]])}
-    found = reference.predictions(
-        history("AAAA", "A.AB"), games, "fictitious-play", {"nu1": 0.01}, level="individual"
-    )
+    found = reference.predictions(history("AAAA", "A.AB"), games, "fictitious-play", {"nu1": 0.01}, level="individual")
     beliefs = np.array([1 / 2, 3 / 4, 3 / 4, 5 / 6])
     assert_allclose(found[0][:, 0], 1 / (1 + np.exp(1 - 2 * beliefs)))
 
@@ -187,9 +183,7 @@ def test_payoffs_come_from_those_met_and_forecasts_from_those_shown():
 def test_reciprocity_sits_out_the_last_period(when):
     frame = history("ABCA", run=[1, 1, 2, 2], game="16")
     model = f"uniform+reciprocity(omit_last={when})"
-    [found] = reference.predictions(
-        frame, GAMES, model, PARAMS | {"delta_reciprocity": 0.4}, level="population"
-    )
+    [found] = reference.predictions(frame, GAMES, model, PARAMS | {"delta_reciprocity": 0.4}, level="population")
     assert_allclose(found[:, 1], [0.6, 0.6 if when == "session" else 1 / 3, 0.6, 1 / 3])
 
 
@@ -199,9 +193,7 @@ def test_a_two_player_minimum_game_is_a_matrix_game(level):
     order = matrix([[7, -99, 99], [5, 8, 99], [1, 6, 9]], players=2, statistic="minimum")
     plain = matrix([[7, 7, 7], [5, 8, 8], [1, 6, 9]])
     params = PARAMS | {"delta_random_beliefs": 0}
-    a, b = (
-        reference.loglik(frame, {"g": g}, EVERYTHING, params, level=level, grid=SMALL) for g in (order, plain)
-    )
+    a, b = (reference.loglik(frame, {"g": g}, EVERYTHING, params, level=level, grid=SMALL) for g in (order, plain))
     assert a == pytest.approx(b, abs=1e-10)
 
 

@@ -52,9 +52,7 @@ def test_options_reach_the_reader(run):
     options = "1.csv 2.csv 3.csv --column action=pick --where treatment=2,3"
     assert run(f"check {options} --json").json["n_sessions"] == 2
     assert run(f"fit {options} --games demo/games.toml -m nash").status == 2
-    assert (
-        run(f"fit {options} --games demo/games.toml -m nash --column payoff= --json").json["n_choices"] == 600
-    )
+    assert run(f"fit {options} --games demo/games.toml -m nash --column payoff= --json").json["n_choices"] == 600
 
 
 def test_a_bootstrap_is_saved_with_its_fit_and_leaves_no_checkpoint(run, cournot, cache):
@@ -68,9 +66,7 @@ def test_fits_by_subject_keep_labels_from_becoming_formulas(run):
     frame = pd.read_csv("demo/choices.csv").query("subject <= 3").assign(session="=1+1")
     frame.to_csv("demo/three.csv", index=False)
     fits = rl.model("nash").fit_each(rl.read("demo/three.csv"))
-    assert (
-        f"(AL) {fits.aggregate_loglik:.2f}" in run("fit demo/three.csv -m nash --by subject -o each.csv").out
-    )
+    assert f"(AL) {fits.aggregate_loglik:.2f}" in run("fit demo/three.csv -m nash --by subject -o each.csv").out
     table = pd.read_csv("each.csv")
     assert set(table["session"]) == {"'=1+1"}
     assert table["loglik"].tolist() == pytest.approx(fits.to_frame()["loglik"].tolist())

@@ -34,9 +34,7 @@ def test_other_games_are_never_overwritten(run):
 
 
 def test_a_game_of_the_same_name_with_other_payoffs_is_not_taken(run):
-    Path("mine.toml").write_text(
-        '["16"]\nactions = ["A", "B", "C"]\npayoffs = [[1, 0, 0], [0, 2, 0], [0, 0, 3]]'
-    )
+    Path("mine.toml").write_text('["16"]\nactions = ["A", "B", "C"]\npayoffs = [[1, 0, 0], [0, 2, 0], [0, 0, 3]]')
     Path("design.toml").write_text('sessions = [["16"]]\nperiods = 3\nsubjects = 2\ngames = "mine.toml"')
     record = run(f"{SIMULATE} -o demo/out.csv --json").json
     assert rl.read_games(record["games"])["16"].to_dict() == rl.read_games("mine.toml")["16"].to_dict()
@@ -51,9 +49,7 @@ def test_the_games_written_do_not_hide_the_papers_from_another_design(run):
 
 def test_published_designs_and_estimates_go_by_name(run):
     run("simulate stahl2001 --params stahl2001:S810 -o out.csv")
-    expected = rl.model("stahl2001").simulate(
-        rl.papers.design("stahl2001"), rl.papers.estimates("stahl2001:S810")
-    )
+    expected = rl.model("stahl2001").simulate(rl.papers.design("stahl2001"), rl.papers.estimates("stahl2001:S810"))
     assert rl.read("out.csv").digest == expected.digest
 
 
@@ -74,11 +70,7 @@ def test_power_is_the_librarys(run):
 
 
 def test_recover_pairs_each_model_with_its_parameters(run):
-    command = (
-        "recover design.toml -m cournot --params params.json -m uniform --params none.json --replicates 2"
-    )
-    expected = rl.model_recovery(
-        rl.Design.load("design.toml"), {"cournot": VALUES, "uniform": {}}, replicates=2
-    )
+    command = "recover design.toml -m cournot --params params.json -m uniform --params none.json --replicates 2"
+    expected = rl.model_recovery(rl.Design.load("design.toml"), {"cournot": VALUES, "uniform": {}}, replicates=2)
     assert run(f"{command} --json").json["wins"] == expected.to_dict("index")
     assert "AIC" in run(f"{command} --criterion aic").out

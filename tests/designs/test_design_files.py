@@ -24,12 +24,8 @@ def test_games_come_from_the_key_then_the_folder_then_the_papers(tmp_path):
 
 
 def test_every_argument_is_a_key(tmp_path):
-    design = load(
-        tmp_path, LEAST + 'feedback = "group"\nmatching = "random-groups"\ngroup_size = 2\nrepeat = 5'
-    )
-    assert repr(design) == (
-        "<Design: 5 sessions of 4 subjects and 3 periods; game 16; group feedback; random groups>"
-    )
+    design = load(tmp_path, LEAST + 'feedback = "group"\nmatching = "random-groups"\ngroup_size = 2\nrepeat = 5')
+    assert repr(design) == ("<Design: 5 sessions of 4 subjects and 3 periods; game 16; group feedback; random groups>")
 
 
 def test_a_built_in_name_is_not_hidden_by_a_directory(tmp_path, monkeypatch):

@@ -41,8 +41,7 @@ def solved(rows):
         rows[i], rows[pivot] = rows[pivot], rows[i]
         lead = [x / rows[i][i] for x in rows[i]]
         rows = [
-            lead if k == i else [x - row[i] * y for x, y in zip(row, lead, strict=True)]
-            for k, row in enumerate(rows)
+            lead if k == i else [x - row[i] * y for x, y in zip(row, lead, strict=True)] for k, row in enumerate(rows)
         ]
     return [row[-1] for row in rows]
 

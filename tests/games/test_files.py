@@ -115,9 +115,7 @@ def test_a_mapping_renames_its_games():
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(
-    st.sampled_from(
-        [OUTCOMES, "t\n,A,B\nA,3,0\nB,5,1\n", "[a]\nactions = [1, 2]\npayoffs = [[1, 2], [3, 4]]"]
-    ),
+    st.sampled_from([OUTCOMES, "t\n,A,B\nA,3,0\nB,5,1\n", "[a]\nactions = [1, 2]\npayoffs = [[1, 2], [3, 4]]"]),
     st.floats(0, 1),
     st.integers(0, 6),
     st.binary(max_size=4) | st.text('{}[]",;/0e9 \n\\-', max_size=4).map(str.encode),

@@ -28,9 +28,7 @@ def test_ties_are_relative_to_the_range():
 
 
 def test_each_role_is_rescaled_on_its_own():
-    game = Game(
-        roles={"a": {"payoffs": [[1, 2, 3], [5, 1, 1]]}, "b": {"payoffs": [[0, 9], [10, 0], [-10, 0]]}}
-    )
+    game = Game(roles={"a": {"payoffs": [[1, 2, 3], [5, 1, 1]]}, "b": {"payoffs": [[0, 9], [10, 0], [-10, 0]]}})
     a, b = (side.rescaled() for side in game.sides)
     assert_allclose(a.matrix, [[0, 25, 50], [100, 0, 0]])
     assert_allclose(b.matrix, [[50, 95], [100, 50], [0, 50]])

@@ -22,9 +22,7 @@ def test_held_out_sessions_are_scored_by_fits_of_the_others():
         scores.append(model.likelihood(DATA.take(np.array([session])))(trained.params))
     fit, losses = model.fit(DATA, **QUICK), -96 * np.log(3) - np.array(scores)
     assert list(table.index) == ["cournot", "uniform"]
-    assert_allclose(
-        table.loc["cournot", ["loglik", "n_parameters", "aic", "bic"]], [fit.loglik, 2, fit.aic, fit.bic]
-    )
+    assert_allclose(table.loc["cournot", ["loglik", "n_parameters", "aic", "bic"]], [fit.loglik, 2, fit.aic, fit.bic])
     assert_allclose(table.held_out, [sum(scores), -480 * np.log(3)])
     assert_allclose(table.held_out_diff, [0, losses.sum()])
     assert_allclose(table.held_out_se, [0, 5**0.5 * losses.std(ddof=1)])
@@ -48,18 +46,12 @@ def test_with_few_sessions_the_last_third_is_held_out(name):
 @pytest.mark.parametrize("lab", ["pairs", "unnamed-partners", "ragged"])
 def test_held_out_choices_never_reach_a_fit(lab, monkeypatch):
     fitted, fit = [], comparison.fit
-    monkeypatch.setattr(
-        comparison, "fit", lambda *args, **options: fitted.append(fit(*args, **options)) or fitted[-1]
-    )
+    monkeypatch.setattr(comparison, "fit", lambda *args, **options: fitted.append(fit(*args, **options)) or fitted[-1])
     data = named(lab).data
     periods = data.n_periods[np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))]
-    time = np.concatenate(
-        [np.repeat(np.arange(t), n) for t, n in zip(data.n_periods, data.n_subjects, strict=True)]
-    )
+    time = np.concatenate([np.repeat(np.arange(t), n) for t, n in zip(data.n_periods, data.n_subjects, strict=True)])
     late = time >= periods - periods // 3
-    changes = {
-        name: getattr(data, name) for name in ("action", "partner_action") if getattr(data, name) is not None
-    }
+    changes = {name: getattr(data, name) for name in ("action", "partner_action") if getattr(data, name) is not None}
     other = replace(data, **{name: np.where(late, np.minimum(own, 0), own) for name, own in changes.items()})
     for one in data, other:
         rl.compare(one, ["cournot+inertia"], **QUICK)
@@ -71,9 +63,7 @@ def test_held_out_choices_never_reach_a_fit(lab, monkeypatch):
 def test_all_models_are_at_one_level():
     table = rl.compare(DATA, ["cournot", "uniform+inertia"], hold_out="none", **QUICK)
     assert table.attrs["level"] == "individual"
-    assert table.loglik["cournot"] == pytest.approx(
-        rl.model("cournot", level="individual").fit(DATA, **QUICK).loglik
-    )
+    assert table.loglik["cournot"] == pytest.approx(rl.model("cournot", level="individual").fit(DATA, **QUICK).loglik)
     assert "held_out" not in table
     assert table.bic.is_monotonic_increasing
 

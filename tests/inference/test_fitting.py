@@ -111,17 +111,14 @@ def test_flat_nash_evidence_has_no_effect():
 
 def test_annealing_finds_the_same_maximum():
     usual, annealed = (
-        rl.model("cournot+inertia").fit(DATA, method=m, effort=0.03, jobs=1)
-        for m in ("multistart", "annealing")
+        rl.model("cournot+inertia").fit(DATA, method=m, effort=0.03, jobs=1) for m in ("multistart", "annealing")
     )
     assert annealed.method == "annealing"
     assert annealed.loglik == pytest.approx(usual.loglik, abs=1e-3)
 
 
 def test_annealing_keeps_fixed_values():
-    fit = rl.model().fit(
-        rl.example(), method="annealing", fix={"beta0": 1, "nu2": 0, "nu3": 0}, effort=0.02, jobs=1
-    )
+    fit = rl.model().fit(rl.example(), method="annealing", fix={"beta0": 1, "nu2": 0, "nu3": 0}, effort=0.02, jobs=1)
     assert fit.params["beta0"] == 1
     assert fit.loglik > rl.model().likelihood(rl.example())(rl.papers.estimates("stahl-haruvy2002"))
 

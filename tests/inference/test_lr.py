@@ -82,9 +82,7 @@ def test_models_that_are_not_nested_get_only_a_simulated_p_value(cournot):
 
 
 def test_different_fixed_values_are_not_nested():
-    assert not rl.lr_test(
-        fit("cournot", fix={"theta": 0.5}), fit("cournot", fix={"nu1": 0.1}), bootstrap=0
-    ).nested
+    assert not rl.lr_test(fit("cournot", fix={"theta": 0.5}), fit("cournot", fix={"nu1": 0.1}), bootstrap=0).nested
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,7 @@ from rulelearning.models.nesting import embed
 
 def model(name):
     evidence = {"level3": level3} if name.endswith("/3") else None
-    return rl.model(
-        name.removesuffix("/3"), level="individual", rules=[Trend] * ("trend" in name), evidence=evidence
-    )
+    return rl.model(name.removesuffix("/3"), level="individual", rules=[Trend] * ("trend" in name), evidence=evidence)
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,6 @@ def test_unlike_models_are_told_apart():
 def test_models_that_play_alike_share_the_wins():
     design = rl.Design([["g"]], {"g": rl.Game([[9, 5], [4, 1]])}, periods=6, subjects=8)
     candidates = {f"uniform+{rule}": {f"delta_{rule}": 0.5} for rule in ("cooperation", "equilibrium")}
-    assert (rl.model_recovery(design, candidates, replicates=3, criterion="aic", jobs=1) == 0.5).all(
-        axis=None
-    )
+    assert (rl.model_recovery(design, candidates, replicates=3, criterion="aic", jobs=1) == 0.5).all(axis=None)
     with pytest.raises(rl.ModelError, match='The criterion is "dic"'):
         rl.model_recovery(design, candidates, criterion="dic")

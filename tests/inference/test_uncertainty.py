@@ -22,9 +22,7 @@ def repeats(data):
 def unlike():
     """Twelve sessions, each with an inertia of its own."""
     frames = [
-        simulated(INERTIA, {"delta_inertia": x}, [["16"]], periods=11, seed=i)
-        .to_frame()
-        .assign(session=i, game="16")
+        simulated(INERTIA, {"delta_inertia": x}, [["16"]], periods=11, seed=i).to_frame().assign(session=i, game="16")
         for i, x in enumerate(np.linspace(0.1, 0.8, 12))
     ]
     return INERTIA.fit(rl.read(pd.concat(frames), games=rl.papers.games()), **QUICK)
@@ -38,9 +36,7 @@ def cournot():
 def test_the_quick_error_is_that_of_a_mean_over_sessions(unlike):
     shares = repeats(unlike.data)
     assert unlike.params["delta_inertia"] == pytest.approx((3 * shares.mean() - 1) / 2, abs=1e-4)
-    assert unlike.standard_errors().se["delta_inertia"] == pytest.approx(
-        1.5 * shares.std(ddof=1) / 12**0.5, rel=1e-3
-    )
+    assert unlike.standard_errors().se["delta_inertia"] == pytest.approx(1.5 * shares.std(ddof=1) / 12**0.5, rel=1e-3)
 
 
 def test_each_kind_of_bootstrap_gives_its_known_error(unlike):
@@ -92,9 +88,7 @@ def test_the_sandwich_in_two_parameters(cournot):
         return np.array(list(model.likelihood(data).with_gradient(params)[1].values()))
 
     scores = np.array([slopes(data.take(np.array([i])), at) for i in range(12)])
-    bread = np.linalg.inv(
-        [(slopes(data, at + step) - slopes(data, at - step)) / 2e-6 for step in 1e-6 * np.eye(2)]
-    )
+    bread = np.linalg.inv([(slopes(data, at + step) - slopes(data, at - step)) / 2e-6 for step in 1e-6 * np.eye(2)])
     expected = np.sqrt(np.diag(bread @ (12 * np.cov(scores.T)) @ bread))
     assert_allclose(cournot.standard_errors().se, expected, rtol=1e-4)
     assert cournot.confounded() == []

@@ -87,9 +87,7 @@ def lab(sessions, *, feedback="session", group=None, pairs=False, gaps=0.12, see
                     actions = (GAMES[game]["roles"][role] if role else GAMES[game])["actions"]
                     lost = rng.random() < gaps or (gaps and (session, run, period) == (1, 1, 3))
                     row = {"session": session, "run": run, "game": game, "period": period, "subject": subject}
-                    row |= {"action": None if lost else rng.choice(actions)} | (
-                        {"role": role} if role else {}
-                    )
+                    row |= {"action": None if lost else rng.choice(actions)} | ({"role": role} if role else {})
                     row |= {"group": subject // size} if group else {}
                     row |= {"partner": subject // size * size + (shift - subject) % size} if pairs else {}
                     rows.append(row)

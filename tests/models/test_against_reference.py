@@ -138,10 +138,7 @@ def test_latent_types_mix_whole_subjects():
     lab, kinds, shares = named("ragged"), ["ewa", "cournot+inertia", "ewa"], np.array([0.2, 0.5, 0.3])
     model = rl.model("|".join(kinds))
     params = values_for(model, share1=0.2, share2=0.5)
-    counts = [
-        np.array([p.n for p in s], object)
-        for s in reference.streams(lab.frame, lab.games, level="individual")
-    ]
+    counts = [np.array([p.n for p in s], object) for s in reference.streams(lab.frame, lab.games, level="individual")]
     each = []
     for k, kind in enumerate(kinds, 1):
         own = {name.removeprefix(f"type{k}."): x for name, x in params.items()}
@@ -179,9 +176,7 @@ def test_propensities_and_the_dominant_mode(name):
     rules, axes = likelihood.propensities(params, "rule"), [n for n in expected.columns[3:] if n in params]
     ours = rules.xs(("2", "2"), level=("run", "period")).astype({"family": str})
     order = ["family", *axes, "phi"]
-    ours, theirs = (
-        t.round(dict.fromkeys(axes, 9)).sort_values(order) for t in (ours, expected.query("t == 5"))
-    )
+    ours, theirs = (t.round(dict.fromkeys(axes, 9)).sort_values(order) for t in (ours, expected.query("t == 5")))
     assert_allclose(ours[order[1:]], theirs[order[1:]], atol=1e-12)
     if axes:
         evidence = expected.query("family == 'evidence'")

@@ -49,12 +49,8 @@ def test_names(name, words):
 
 
 def test_case_and_spaces_are_ignored_and_a_name_reads_back():
-    model = rl.model(
-        " 2 * EWA(first = Zeros) | Cournot + reinforcement(reference=-1e-5)+reciprocity(own_tau=false)"
-    )
-    assert (
-        model.name == "ewa(first=zeros)|ewa(first=zeros)|cournot+reinforcement(reference=-1e-05)+reciprocity"
-    )
+    model = rl.model(" 2 * EWA(first = Zeros) | Cournot + reinforcement(reference=-1e-5)+reciprocity(own_tau=false)")
+    assert model.name == "ewa(first=zeros)|ewa(first=zeros)|cournot+reinforcement(reference=-1e-05)+reciprocity"
     assert rl.model(model.name).name == model.name
 
 
@@ -147,9 +143,7 @@ def test_data_that_do_not_suit_the_model():
     groups = named("groups")
     with refuses("State it with feedback=", rl.DataError):
         rl.model().likelihood(Lab(groups.frame, groups.games, None).data)
-    counts = (
-        groups.frame.dropna().groupby(["run", "game", "period", "action"]).size().reset_index(name="count")
-    )
+    counts = groups.frame.dropna().groupby(["run", "game", "period", "action"]).size().reset_index(name="count")
     with refuses("counts per action, so no subject has a history", rl.DataError):
         rl.model("ewa").likelihood(Lab(counts, groups.games).data)
     with refuses("Read them first", rl.DataError):

@@ -74,9 +74,7 @@ def test_where_probabilities_are_kept_in_logs(name, level):
 
 def test_an_action_that_nobody_chose_for_long():
     data = history("A" * 400 + "BA", "A" * 401 + "C").data
-    check(
-        rl.model("stahl2001"), data, values_for("stahl2001", theta=0.95, nu0=0.004, sigma=0.3, beta0=0.9999)
-    )
+    check(rl.model("stahl2001"), data, values_for("stahl2001", theta=0.95, nu0=0.004, sigma=0.3, beta0=0.9999))
 
 
 def test_steep_slopes_of_ewa_are_not_taken_for_jumps():
@@ -110,9 +108,7 @@ def test_at_an_extreme_mass_the_slope_is_that_on_leaving_it(name, mass, value):
     params = {n: {"beta0": 1, "nu1": 0.01}.get(n, x) for n, x in values_for(name).items()} | {mass: value}
     likelihood, step = rl.model(name).likelihood(named("groups").data), 1e-6 * (1 - 2 * value)
     once, twice = (likelihood(params | {mass: value + k * step}) - likelihood(params) for k in (1, 2))
-    assert likelihood.with_gradient(params)[1][mass] == pytest.approx(
-        (4 * once - twice) / (2 * step), rel=1e-4
-    )
+    assert likelihood.with_gradient(params)[1][mass] == pytest.approx((4 * once - twice) / (2 * step), rel=1e-4)
 
 
 def test_the_slope_in_a_mean_weight_is_infinite_at_zero():
@@ -123,9 +119,7 @@ def test_the_slope_in_a_mean_weight_is_infinite_at_zero():
 
 @pytest.mark.parametrize("sharp", [False, True])
 @pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize(
-    "name", [EVERYTHING, "stahl2001", "stahl-haruvy2002", "cournot", "replicator", "ewa"]
-)
+@pytest.mark.parametrize("name", [EVERYTHING, "stahl2001", "stahl-haruvy2002", "cournot", "replicator", "ewa"])
 def test_the_curvature_comes_with_the_same_gradient(name, level, sharp):
     likelihood = Likelihood.of(rl.model(name, level=level).spec, named("ragged").data)
     working = likelihood.working({n: SHARP.get(n, x) if sharp else x for n, x in values_for(name).items()})[1]

@@ -14,8 +14,7 @@ BASE = lab([(4, [("16", 5), ("9", 4)]), (3, [("12", 4), ("12", 2)])])
 
 def same(name, level, changed, base=BASE):
     (a, a_slopes), (b, b_slopes) = (
-        rl.model(name, level=level).likelihood(one.data).with_gradient(values_for(name))
-        for one in (base, changed)
+        rl.model(name, level=level).likelihood(one.data).with_gradient(values_for(name)) for one in (base, changed)
     )
     assert b == pytest.approx(a, abs=1e-10, rel=0)
     assert b_slopes == pytest.approx(a_slopes, rel=1e-5, abs=1e-5)
@@ -26,8 +25,7 @@ def same(name, level, changed, base=BASE):
 def test_relabelling_and_reordering_actions(name, level):
     order, labels = [2, 0, 1], {"A": "z", "B": "y", "C": "x"}
     games = {
-        key: table(np.array(game["payoffs"])[np.ix_(order, order)].tolist(), "xzy")
-        for key, game in BASE.games.items()
+        key: table(np.array(game["payoffs"])[np.ix_(order, order)].tolist(), "xzy") for key, game in BASE.games.items()
     }
     same(name, level, Lab(BASE.frame.assign(action=BASE.frame.action.map(labels)), games))
 
@@ -43,8 +41,7 @@ def test_reordering_rows_subjects_and_sessions(name, level):
 @pytest.mark.parametrize("name", NAMES)
 def test_shifting_and_stretching_each_games_payoffs(name, level):
     games = {
-        key: table((0.037 * int(key) * np.array(game["payoffs"]) - 5).tolist())
-        for key, game in BASE.games.items()
+        key: table((0.037 * int(key) * np.array(game["payoffs"]) - 5).tolist()) for key, game in BASE.games.items()
     }
     same(name, level, Lab(BASE.frame, games))
 

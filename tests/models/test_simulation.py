@@ -90,9 +90,7 @@ def test_a_seed_repeats_with_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(simulation, "_BLOCKS_AT_ONCE", 100)
     model, params = rl.model(), values_for("stahl-haruvy2002")
     design = rl.Design([["16", "13"]], periods=6, subjects=8, repeat=8)
-    first, again, other = (
-        model.simulate(design, params, seed=s, jobs=j) for s, j in [(3, 1), (3, 3), (4, 1)]
-    )
+    first, again, other = (model.simulate(design, params, seed=s, jobs=j) for s, j in [(3, 1), (3, 3), (4, 1)])
     assert_array_equal(first.action, again.action)
     assert (first.action != other.action).any()
     assert len(np.unique(first.action.reshape(8, -1), axis=0)) == 8

@@ -80,9 +80,7 @@ def test_overlapping_downloads_count_once(write, game):
     early = write(OTREE.replace("0,D,0,1,2", "0,,0,1,2"), "early.csv")
     data = read([early, write(OTREE)], game, columns=PICK)
     assert (data.action.tolist(), data.reading.duplicates) == (ACTIONS, 9)
-    both = read(
-        [write(OTREE), write(WIDE, "wide.csv")], game, columns={"action": "pick"}, where={"app": "pd"}
-    )
+    both = read([write(OTREE), write(WIDE, "wide.csv")], game, columns={"action": "pick"}, where={"app": "pd"})
     assert both.action.tolist() == ACTIONS
 
 

@@ -10,9 +10,7 @@ from rulelearning.games.game import Game
 @pytest.fixture
 def frame():
     """In both periods, subject 1 meets 3 and 2 meets 4."""
-    return pd.DataFrame(
-        {"period": [1] * 4 + [2] * 4, "subject": [1, 2, 3, 4] * 2, "action": list("CCDCDDDC")}
-    )
+    return pd.DataFrame({"period": [1] * 4 + [2] * 4, "subject": [1, 2, 3, 4] * 2, "action": list("CCDCDDDC")})
 
 
 def test_feedback_is_open_only_where_it_could_differ(frame, game):

@@ -144,8 +144,7 @@ class Role(Side):
     @cached_property
     def cooperative_cells(self):
         own, other = (
-            [action == side.table.get("cooperative", action) for action in side.actions]
-            for side in (self, self.other)
+            [action == side.table.get("cooperative", action) for action in side.actions] for side in (self, self.other)
         )
         total = np.where(np.outer(own, other), self.U + self.other.U.T, -np.inf)
         return shares(total >= total.max() - self.tie - self.other.tie)
@@ -168,9 +167,7 @@ class OrderStatistic(Symmetric):
         actions = range(len(table["actions"]))
         profiles = list(itertools.combinations_with_replacement(actions, self.players - 1))
         self.counts = np.array([np.bincount(others, minlength=len(actions)) for others in profiles])
-        self.orders = np.array(
-            [factorial(sum(n)) / np.prod([float(factorial(k)) for k in n]) for n in self.counts]
-        )
+        self.orders = np.array([factorial(sum(n)) / np.prod([float(factorial(k)) for k in n]) for n in self.counts])
         self.columns = np.array([self.statistics(others, len(actions)) for others in profiles])
         super().__init__(table, rescale)
 
@@ -194,9 +191,7 @@ class OrderStatistic(Symmetric):
         return self.U[np.arange(self.J), self.statistics(choices, self.J)]
 
     def mean_equilibrium(self):
-        assert np.diag(self.replies).any(), (
-            "State `nash` for an order-statistic game with no pure equilibrium."
-        )
+        assert np.diag(self.replies).any(), "State `nash` for an order-statistic game with no pure equilibrium."
         return shares(np.diag(self.replies))
 
     @cached_property

@@ -29,9 +29,7 @@ def follow(mix, stream):
             "run": t + 1 == len(stream) or stream[t + 1].opens_run,
             None: False,
         }
-        present = [
-            np.full_like(v, -np.inf) if ends[f.omit_last] else v for f, v in zip(families, w, strict=True)
-        ]
+        present = [np.full_like(v, -np.inf) if ends[f.omit_last] else v for f, v in zip(families, w, strict=True)]
         log_phi = log_softmax(np.concatenate(present))
         plays = [family.play() for family in families]
         yield (
@@ -42,10 +40,7 @@ def follow(mix, stream):
         if period.u is not None:
             for family in families:
                 family.u = period.u
-            g = [
-                family.reinforcement(period.u @ np.exp(play))
-                for family, play in zip(families, plays, strict=True)
-            ]
+            g = [family.reinforcement(period.u @ np.exp(play)) for family, play in zip(families, plays, strict=True)]
             w = [mix.beta0 * v + mix.gain * earned for v, earned in zip(w, g, strict=True)]
         for family in families:
             family.update(period)

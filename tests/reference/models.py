@@ -57,9 +57,7 @@ class Grid:
         index = np.indices([len(self.values(axis)) for axis in axes]).reshape(len(axes), -1)
         centre = np.array([self.number(axis, params[axis]) for axis in axes])
         distances = np.append(((1 + index - centre[:, None]) ** 2).sum(0), 0)
-        values = {
-            axis: np.append(self.values(axis)[i], params[axis]) for axis, i in zip(axes, index, strict=True)
-        }
+        values = {axis: np.append(self.values(axis)[i], params[axis]) for axis, i in zip(axes, index, strict=True)}
         return values, -distances / (2 * params["sigma"] ** 2)
 
 

@@ -168,9 +168,7 @@ class TitForTat(Family):
         else:
             no = np.log(0.5) + gamma * ln(rest / (1 - c))
             yes = np.log1p(-np.exp(no))
-        return np.logaddexp(yes + ln(self.side.cooperative), no + ln(self.side.best_reply(self.last)))[
-            :, None
-        ]
+        return np.logaddexp(yes + ln(self.side.cooperative), no + ln(self.side.best_reply(self.last)))[:, None]
 
     def update(self, period):
         if period.p is not None:

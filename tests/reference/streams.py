@@ -53,9 +53,7 @@ def streams(frame, games, *, level, rescale=True, feedback="session"):
             for run, seated in zip(runs, rounds, strict=True):
                 side = seated[members[0]].side
                 n = counts([seated[member] for member in members], side)
-                seen = (
-                    individual(members[0], seated, feedback) if level == "individual" else whole(side, seated)
-                )
+                seen = individual(members[0], seated, feedback) if level == "individual" else whole(side, seated)
                 stream.append(Period(side, (run, side) != before, n, *seen))
                 before = run, side
             found.append(stream)
@@ -93,9 +91,7 @@ def seats(rows, played):
         action = None if row.get("action") is None else side.actions.index(row["action"])
         return Seat(side, action, row.get("group"), row.get("partner"), row.get("partner_action"))
 
-    rounds = [
-        {who: seat(table[t].get(who) or stand_in(who, t)) for who in subjects} for t in range(len(times))
-    ]
+    rounds = [{who: seat(table[t].get(who) or stand_in(who, t)) for who in subjects} for t in range(len(times))]
     return [run for run, _ in times], rounds
 
 

@@ -64,9 +64,7 @@ def test_many_runs_agree_with_a_loop_over_the_tidy_table():
     assert any(row[2] for row in expected)
 
 
-@pytest.mark.parametrize(
-    ("model", "share"), [("stahl-haruvy2002", 0.10), ("stahl-haruvy2002+reciprocity", 0.23)]
-)
+@pytest.mark.parametrize(("model", "share"), [("stahl-haruvy2002", 0.10), ("stahl-haruvy2002+reciprocity", 0.23)])
 def test_game_16_crosses_as_often_as_at_the_papers_estimates(model, share):
     """The basic model's share is that of 10,000 runs of a separate NumPy program."""
     design = rl.Design([["16"]], periods=12, subjects=25, repeat=3000)

@@ -51,9 +51,7 @@ def test_the_simplex_is_the_papers_figure_1():
 def test_simulated_runs_are_drawn_on_request(pooled_fit):
     plain, more = (len(rl.plot.simplex(pooled_fit, simulations=n).axes[0].lines) for n in (0, 30))
     assert more - plain == 30
-    assert "Game 1, session 3 (simulated data)" in texts(
-        rl.plot.simplex(pooled_fit, session="3", simulations=2)
-    )
+    assert "Game 1, session 3 (simulated data)" in texts(rl.plot.simplex(pooled_fit, session="3", simulations=2))
 
 
 @pytest.mark.parametrize(
@@ -73,9 +71,7 @@ def test_shares_are_observed_and_predicted(example_fit):
     figure = example_fit.predictive_check(5, jobs=1).plot()
     for ax, action in zip(figure.axes, "ABC", strict=True):
         assert drawn(ax, "observed")[:, 1] == pytest.approx(example_shares()[action].to_numpy())
-        assert drawn(ax, "predicted one period ahead")[:, 1] == pytest.approx(
-            example_fit.predict()[action].to_numpy()
-        )
+        assert drawn(ax, "predicted one period ahead")[:, 1] == pytest.approx(example_fit.predict()[action].to_numpy())
 
 
 @pytest.mark.parametrize("actions", [2, 7, 20])
@@ -102,9 +98,7 @@ def test_labels_stay_text_and_inside_the_figure(fitted, simulated, awkward_game)
 
 def test_what_was_learned_is_drawn_on_the_users_axes(example_fit):
     left, right = (figure := Figure()).subplots(1, 2)
-    assert (
-        rl.plot.propensities(example_fit, ax=left) is rl.plot.dominant_mode(example_fit, ax=right) is figure
-    )
+    assert rl.plot.propensities(example_fit, ax=left) is rl.plot.dominant_mode(example_fit, ax=right) is figure
     assert drawn(left, "herd")[0] == pytest.approx([1, example_fit.params["delta_herd"]])
     assert drawn(right, "nu1 (level-1)")[:, 1] == pytest.approx(example_fit.dominant_mode()["nu1"].to_numpy())
     heights = right.yaxis.get_transform().transform(5 / 4.0 ** np.arange(6))

@@ -66,9 +66,7 @@ def test_a_browser_shows_it_wide_and_narrow(page, awkward_game, program, tmp_pat
     # Without its policy, which would hide any request that the page tried to make.
     source = html.escape(re.sub("<meta http-equiv[^>]*>", "", page))
     frames = [f'<iframe width="{width}" height="800" srcdoc="{source}"></iframe>' for width in (1280, 320)]
-    (harness := tmp_path / "frames.html").write_text(
-        "<meta charset=utf-8>" + MEASURE + "".join(frames), "utf-8"
-    )
+    (harness := tmp_path / "frames.html").write_text("<meta charset=utf-8>" + MEASURE + "".join(frames), "utf-8")
     flags = [
         *FLAGS.split(),
         f"--user-data-dir={tmp_path / 'profile'}",
@@ -116,9 +114,7 @@ def test_it_names_no_person_or_machine(simulated, field):
     data = simulated(rl.Game([[4, 0], [3, 3]]), periods=2)
     frame = data.to_frame()
     names = "Ada Lovelace " + frame.pop("subject").astype(str)
-    frame = frame.assign(
-        **{field: names.where(frame["period"] == 1, names.str.lower())}, ip_address="192.0.2.7"
-    )
+    frame = frame.assign(**{field: names.where(frame["period"] == 1, names.str.lower())}, ip_address="192.0.2.7")
     kept = names[:3].tolist()
     data = rl.read(frame, data.games, columns={"subject": field}, where={field: kept})
     command = f"rulelearning report c.csv --where '{field}={','.join(kept)}' --scheduler tcp://192.0.2.7:8786"

@@ -60,9 +60,7 @@ def test_every_type_has_its_share(fitted):
 def test_parameters_that_the_data_cannot_tell_apart_are_named(fitted, played):
     # One period of two actions gives one share, which cannot settle two parameters.
     fit = fitted("cournot+cooperation", played(["AAAABBBBBB"], rl.Game([[4, 0], [3, 3]])), fix={"theta": 1})
-    inside = replace(
-        fit, values={"nu1": 0.05, "theta": 1, "delta_cooperation": 0.2}, on_bound={}, no_effect={}
-    )
+    inside = replace(fit, values={"nu1": 0.05, "theta": 1, "delta_cooperation": 0.2}, on_bound={}, no_effect={})
     assert "can hardly tell these apart: nu1, delta_cooperation." in said(inside)
 
 
@@ -79,9 +77,7 @@ def test_a_loaded_fit_prints_without_its_data_or_matplotlib(pooled_fit, tmp_path
         "import sys, rulelearning as rl; print(ascii(str(rl.load('fit.json'))));"
         "assert not {'matplotlib', 'scipy.special', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)"
     )
-    run = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
-    )
+    run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert f"log-likelihood {pooled_fit.loglik:.2f}" in run.stdout
 
 
@@ -143,9 +139,7 @@ def test_planning_studies_print(simulated):
 
 
 def test_any_frame_prints_with_its_numbers_in_line():
-    frame = pd.DataFrame(
-        {"名前": ["x\x1b[2J\ny", None], "n": [3, 12], "x": [12.5, 0.00123], "ok": [True, False]}
-    )
+    frame = pd.DataFrame({"名前": ["x\x1b[2J\ny", None], "n": [3, 12], "x": [12.5, 0.00123], "ok": [True, False]})
     assert text.frame_text(frame).splitlines() == [
         "名前      n         x  ok",
         "x [2J y   3  12.500    yes",

@@ -66,9 +66,7 @@ class Fit(Result, Estimate):
         """The probability of each action (a column) for each stream and period (a row)."""
         return Likelihood(self.bound_likelihood).predict(self.values)
 
-    def propensities(
-        self, by: Literal["family", "rule"] = "family", *, session: str | None = None
-    ) -> pd.DataFrame:
+    def propensities(self, by: Literal["family", "rule"] = "family", *, session: str | None = None) -> pd.DataFrame:
         """The probability φ of each family of rules by period, or, in a long table, of each rule."""
         return Likelihood(self.bound_likelihood).propensities(self.values, by, session=session)
 
@@ -86,9 +84,7 @@ class Fit(Result, Estimate):
         streams = self.bound_likelihood.streams
         index = learned.cell_index(streams)[streams.starts[:-1]]
         labels = index.droplevel([name for name in index.names if name not in ("session", "subject")])
-        return pd.DataFrame(
-            self.bound_likelihood.posterior(self.working)[1].T, index=labels, columns=self.shares.index
-        )
+        return pd.DataFrame(self.bound_likelihood.posterior(self.working)[1].T, index=labels, columns=self.shares.index)
 
     def simulate(self, *, seed: int = 0) -> Experiment:
         """New data from the estimates, in the data's own design."""
@@ -161,9 +157,7 @@ class Fit(Result, Estimate):
         """Resample whole sessions (the default from 10 sessions up), or simulate them ("parametric")."""
         with running(jobs, executor, progress) as workers:
             return Bootstrap.of(
-                bootstrap.bootstrap(
-                    self, replicates, kind=kind, seed=seed, runner=Runner(workers, checkpoint)
-                )
+                bootstrap.bootstrap(self, replicates, kind=kind, seed=seed, runner=Runner(workers, checkpoint))
             )
 
     def test(

@@ -37,9 +37,7 @@ class Likelihood:
         public, working = self._inner.working(params)
         loglik, slopes = self._inner.with_gradient(working, self._jobs)
         parameters = self._inner.parameters
-        return loglik, dict(
-            zip(parameters.names, parameters.public_slopes(public, working, slopes), strict=True)
-        )
+        return loglik, dict(zip(parameters.names, parameters.public_slopes(public, working, slopes), strict=True))
 
     def predict(self, params: Values) -> pd.DataFrame:
         """The probability of each action (a column) for each stream and period (a row)."""

@@ -41,9 +41,7 @@ def load(
             )
         given = {*(instance(rule).name for rule in rules), *(evidence or {})}
         if lacking := [name for name in fit.own_rules if name not in given]:
-            raise ModelError(
-                f"{path} uses your own {listing(lacking)}. Pass each to load, in rules= or evidence=."
-            )
+            raise ModelError(f"{path} uses your own {listing(lacking)}. Pass each to load, in rules= or evidence=.")
         rules = [rule for rule in rules if instance(rule).name in fit.own_rules]
         evidence = {name: kind for name, kind in (evidence or {}).items() if name in fit.own_rules}
         grid = Grid(**fit.grid)  # type: ignore[arg-type]
@@ -51,9 +49,7 @@ def load(
             fit.model_name, level=fit.level, rescale=fit.rescale, rules=rules, evidence=evidence, grid=grid
         ).spec
         fit = replace(fit, source=Likelihood.of(spec, data))
-        if not abs((loglik := fit.bound_likelihood.loglik(fit.working)) - fit.loglik) < 1e-6 * (
-            1 - fit.loglik
-        ):
+        if not abs((loglik := fit.bound_likelihood.loglik(fit.working)) - fit.loglik) < 1e-6 * (1 - fit.loglik):
             raise ModelError(
                 f"{path} has the log-likelihood {fit.loglik:.4f}, but its model now gives {loglik:.4f}. "
                 "A rule or the file has changed; fit the model again."

@@ -95,9 +95,7 @@ class Model:
                 )
             )
 
-    def simulate(
-        self, design: Design, params: Values, *, seed: int = 0, jobs: int | None = None
-    ) -> Experiment:
+    def simulate(self, design: Design, params: Values, *, seed: int = 0, jobs: int | None = None) -> Experiment:
         """Let the model play a design. The result is of the type that `rulelearning.read` gives."""
         empty = planned(design).layout(seeds.generator(seed, "layout"))
         return simulate_values(self.spec, empty, params, seed, Workers(jobs).count)
@@ -105,9 +103,7 @@ class Model:
 
 def planned(design: Design) -> Design:
     if not isinstance(design, Design):
-        raise DataError(
-            f"The design is a {type(design).__name__}. Give a rulelearning.Design, such as data.design."
-        )
+        raise DataError(f"The design is a {type(design).__name__}. Give a rulelearning.Design, such as data.design.")
     return design
 
 

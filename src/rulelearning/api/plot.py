@@ -42,18 +42,12 @@ def _side(data: Experiment, game: str | None, role: str | None) -> int:
         if wanted is not None and str(wanted) not in labels:
             known = dict.fromkeys(filter(None, labels))
             raise DataError(f'Nobody chose in the {kind} "{wanted}". {suggestion(str(wanted), known)}')
-        sides = [
-            side for side, label in zip(sides, labels, strict=True) if wanted is None or label == str(wanted)
-        ]
+        sides = [side for side, label in zip(sides, labels, strict=True) if wanted is None or label == str(wanted)]
     return sides[0]
 
 
 def _title(what: str, data: Experiment, session: str | None = None) -> str:
-    return (
-        style.sentence(what)
-        + ("" if session is None else f", session {session}")
-        + simulated_tag(data.simulated)
-    )
+    return style.sentence(what) + ("" if session is None else f", session {session}") + simulated_tag(data.simulated)
 
 
 def simplex(

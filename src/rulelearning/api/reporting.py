@@ -73,9 +73,7 @@ def write_report(
         if bootstrap:
             draws = first.bootstrap(bootstrap, seed=seed, checkpoint=checkpoint, **where)
         tests = [
-            first.test(
-                null, bootstrap=bootstrap or None, seed=seed, checkpoint=_beside(checkpoint, i), **where
-            )
+            first.test(null, bootstrap=bootstrap or None, seed=seed, checkpoint=_beside(checkpoint, i), **where)
             for i, null in enumerate(nulls, 1)
         ]
         check = first.predictive_check(seed=seed, **where)
@@ -90,9 +88,7 @@ def write_report(
         "To repeat this report": _provenance(first, command),
     }
     sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part))]
-    html = page(
-        f"Learning models: {first.model_name}", data.size + fits.simulated_tag(data.simulated), sections
-    )
+    html = page(f"Learning models: {first.model_name}", data.size + fits.simulated_tag(data.simulated), sections)
     if path is not None:
         write_whole(path, html)
     return html
@@ -191,9 +187,7 @@ def _fit_to_data(fit: Fit, check: PredictiveCheck) -> Iterator[Block]:
         caption = "Each action's share by period. The prediction one period ahead knows the observed past."
         yield Image.of(plot.shares(check, side.game, role=side.role), f"Shares in {side.title}", caption)
         if len(side.actions) == 3:
-            figure = plot.simplex(
-                fit, side.game, role=side.role, simulations=_SIMULATED_RUNS, seed=check.seed
-            )
+            figure = plot.simplex(fit, side.game, role=side.role, simulations=_SIMULATED_RUNS, seed=check.seed)
             caption = (
                 "The path of play, with periods numbered where there is room. At a corner, everyone plays "
                 "that action. Shading shows the best reply to the play at each point."
@@ -207,9 +201,7 @@ def _learned(fit: Fit) -> Iterator[Block]:
         caption = "The probability that a choice comes from each kind of rule."
         yield Image.of(plot.propensities(fit), "Kinds of rule by period", caption)
     if mix.base.grid and not other_types:
-        caption = (
-            "The mean weight on each kind of evidence, among rules at least half as likely as the likeliest."
-        )
+        caption = "The mean weight on each kind of evidence, among rules at least half as likely as the likeliest."
         if len(fit.bound_likelihood.streams) > _MOST_LEARNERS:
             fit, caption = fit._of_session(fit.data.sessions[0]), f"{caption} This is the first session."
         yield Image.of(plot.dominant_mode(fit), "Dominant mode by period", caption)

@@ -74,9 +74,7 @@ class Bootstrap(Result, Draws):
         with running(jobs, executor, progress) as workers:
             count, runner = len(self.outcomes) + replicates, Runner(workers, checkpoint)
             return self.of(
-                bootstrap(
-                    self.fit, count, kind=self.kind, seed=self.seed, runner=runner, earlier=self.outcomes
-                )
+                bootstrap(self.fit, count, kind=self.kind, seed=self.seed, runner=runner, earlier=self.outcomes)
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -133,9 +131,7 @@ class Power(Result, Outlook):
         return plot.power(self, ax=ax)
 
     def to_dict(self) -> dict[str, Any]:
-        tables = {
-            name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")
-        }
+        tables = {name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")}
         return dict(plain({field.name: getattr(self, field.name) for field in fields(self)} | tables))
 
 

@@ -26,9 +26,7 @@ def running(jobs: int | None, executor: Any, progress: Shown) -> Iterator[Worker
 
 def checked(data: Experiment) -> Experiment:
     if not isinstance(data, Experiment):
-        raise DataError(
-            f"The data are a {type(data).__name__}. Read them first, with rulelearning.read(…, games=…)."
-        )
+        raise DataError(f"The data are a {type(data).__name__}. Read them first, with rulelearning.read(…, games=…).")
     return data
 
 

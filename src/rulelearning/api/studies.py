@@ -54,9 +54,7 @@ def compare(
     """A row for each model, best first by held-out log-likelihood. `attrs` says what was held out."""
     specs = specs_of(models or comparison.STANDARD, level, rescale)
     with running(jobs, executor, progress) as workers:
-        return comparison.compare(
-            checked(data), specs, hold_out=hold_out, seed=seed, effort=effort, workers=workers
-        )[0]
+        return comparison.compare(checked(data), specs, hold_out=hold_out, seed=seed, effort=effort, workers=workers)[0]
 
 
 def power(

@@ -38,9 +38,7 @@ def fit(args: Namespace) -> Output:
     name = only("-m", args.models, DEFAULT)
     model = Model(Modeller(args, [name])(name))
     if args.bootstrap and args.by:
-        raise ModelError(
-            "--bootstrap cannot go with --by. Choose one session with --where, and bootstrap it."
-        )
+        raise ModelError("--bootstrap cannot go with --by. Choose one session with --where, and bootstrap it.")
     if not args.bootstrap and (args.kind or args.checkpoint):
         raise ModelError("--kind and --checkpoint belong to a bootstrap. Add --bootstrap N.")
     if args.bootstrap:

@@ -43,8 +43,7 @@ def models(args: Namespace) -> Output:
     bases = [*BASES.values(), *(alone(kind()) for kind in RIVALS)]
     record = {
         "models": {
-            base.name: {"summary": base.summary, "parameters": _explained(Mix(base).parameters())}
-            for base in bases
+            base.name: {"summary": base.summary, "parameters": _explained(Mix(base).parameters())} for base in bases
         },
         "rules": {rule.name: _rule(rule) for rule in [*(kind() for kind in RULES.values()), *own]},
     }
@@ -58,13 +57,8 @@ def models(args: Namespace) -> Output:
 def _one_model(spec: Spec) -> Output:
     parameters = _explained(named_parameters(spec))
     width = max(map(len, parameters), default=0)
-    lines = [
-        f"  {name:{width}}  {p['low']:>5g} to {p['high']:<5g} {p['meaning']}"
-        for name, p in parameters.items()
-    ]
-    heading = (
-        f"{spec.name}, with bounds for payoffs from 0 to 100" if lines else f"{spec.name} has no parameters."
-    )
+    lines = [f"  {name:{width}}  {p['low']:>5g} to {p['high']:<5g} {p['meaning']}" for name, p in parameters.items()]
+    heading = f"{spec.name}, with bounds for payoffs from 0 to 100" if lines else f"{spec.name} has no parameters."
     return Output("\n".join([heading, *lines]), {"model": spec.name, "parameters": parameters})
 
 

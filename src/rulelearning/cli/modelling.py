@@ -26,9 +26,7 @@ def own_rules(paths: Sequence[str]) -> list[Rule]:
             defined = runpy.run_path(path, run_name=_MODULE)
             found = [instance(kind) for name, kind in defined.items() if _is_rule(name, kind)]
         except (Exception, SystemExit) as error:
-            lines = [
-                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
-            ]
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
             place = f"{path}, line {lines[-1]}" if lines else path
             raise ModelError(f"Cannot run {place}: {type(error).__name__}: {error}") from error
         if not found:

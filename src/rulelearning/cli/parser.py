@@ -140,16 +140,12 @@ def _repeated(group: Any, *flags: str, **settings: Any) -> None:
 
 
 def _choices(command: ArgumentParser) -> None:
-    command.add_argument(
-        "choices", nargs="+", metavar="CHOICES", help="CSV, Excel, Stata, oTree or z-Tree files"
-    )
+    command.add_argument("choices", nargs="+", metavar="CHOICES", help="CSV, Excel, Stata, oTree or z-Tree files")
     group = command.add_argument_group("reading")
     group.add_argument("--games", metavar="FILE", help="the payoffs (default: games.toml beside the choices)")
     _repeated(group, "--column", type=pair, metavar="NAME=FIELD", help="name a column, as in session=Date")
     _repeated(group, "--where", type=pair, metavar="FIELD=VALUE", help="keep some rows, as in treatment=2,3")
-    group.add_argument(
-        "--feedback", choices=["session", "group", "partner"], help="whose choices subjects were shown"
-    )
+    group.add_argument("--feedback", choices=["session", "group", "partner"], help="whose choices subjects were shown")
 
 
 def _design(command: ArgumentParser, params: str) -> None:

@@ -38,9 +38,7 @@ class Workers:
         if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs >= 1):
             raise ModelError(f"jobs is {self.jobs!r}. Give a number of cores, 1 or more.")
         if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise ModelError(
-                f"The executor is {self.executor!r}. Give a Dask client or a concurrent.futures Executor."
-            )
+            raise ModelError(f"The executor is {self.executor!r}. Give a Dask client or a concurrent.futures Executor.")
 
     @property
     def count(self) -> int:

@@ -87,9 +87,7 @@ class Task:
 def _is_users_own(module: ModuleType) -> bool:
     """True for Python source that is neither this package's nor installed."""
     path = Path(vars(module).get("__file__") or "")
-    installed = {"site-packages", "dist-packages"} & {*path.parts} or path.is_relative_to(
-        sysconfig.get_path("stdlib")
-    )
+    installed = {"site-packages", "dist-packages"} & {*path.parts} or path.is_relative_to(sysconfig.get_path("stdlib"))
     return path.suffix == ".py" and not installed and module.__name__.partition(".")[0] != "rulelearning"
 
 

@@ -39,14 +39,10 @@ class Description:
 
     def __repr__(self) -> str:
         data, reading = self.data, self.data.reading
-        lines = [
-            f"{listing(reading.files, 4) or 'Choices'}{f' ({reading.format})' if reading.format else ''}"
-        ]
+        lines = [f"{listing(reading.files, 4) or 'Choices'}{f' ({reading.format})' if reading.format else ''}"]
         items = {
             "size": data.size,
-            "columns": ", ".join(
-                name if name == field else f"{name} = {field}" for name, field in reading.columns
-            ),
+            "columns": ", ".join(name if name == field else f"{name} = {field}" for name, field in reading.columns),
             "where": ", ".join(f"{name} = {values}" for name, values in reading.where),
             "left out": ", ".join(_left_out(data, zeros=True)),
             "gaps": ", ".join(_gaps(data, zeros=True)),
@@ -60,9 +56,7 @@ class Description:
         for game in list(data.games.values())[:SHOWN_GAMES]:
             lines += [
                 "",
-                repr(game)
-                if self.has_games
-                else f"Actions found{f' in game {game.name}' * (game.name != '?')}",
+                repr(game) if self.has_games else f"Actions found{f' in game {game.name}' * (game.name != '?')}",
             ]
             for side in game.sides:
                 lines += _side_lines(side, self._facts(side, chosen))
@@ -167,9 +161,7 @@ def rescaling_notes(data: Experiment) -> list[str]:
     """Games that differ only by a shift or a stretch, which rescaling hides."""
     alike: dict[tuple[Any, ...], list[Game]] = {}
     for game in data.games.values():
-        key = [
-            (side.players, side.statistic, *_print(side.rescaled().matrix.round(7))) for side in game.sides
-        ]
+        key = [(side.players, side.statistic, *_print(side.rescaled().matrix.round(7))) for side in game.sides]
         alike.setdefault(tuple(key), []).append(game)
     return [
         f"Rescaling to 0–100 makes games {listing(game.name for game in games)} the same. To keep their "
@@ -216,10 +208,7 @@ def _chosen(data: Experiment) -> dict[Side, list[int]]:
 
 def _side_lines(side: Side, facts: dict[str, Any]) -> list[str]:
     def shares(values: list[float], form: str = ".4g") -> str:
-        return (
-            listing((f"{a}: {x:{form}}" for a, x in zip(side.actions, values, strict=True) if x), 16)
-            or "none"
-        )
+        return listing((f"{a}: {x:{form}}" for a, x in zip(side.actions, values, strict=True) if x), 16) or "none"
 
     def play(values: list[float]) -> str:
         return side.actions[values.index(1)] if 1 in values else f"({shares(values)})"
@@ -228,9 +217,7 @@ def _side_lines(side: Side, facts: dict[str, Any]) -> list[str]:
     if facts.get("equilibria"):
         items["equilibria"] = listing(map(play, facts["equilibria"]))
     if "nash" in facts:
-        items["Nash prior"] = (
-            facts.get("problem") or shares(facts["nash"]) + " (stated)" * facts["nash_is_stated"]
-        )
+        items["Nash prior"] = facts.get("problem") or shares(facts["nash"]) + " (stated)" * facts["nash_is_stated"]
         items["best-reply regions"] = shares(facts["regions"], ".3g")
         items["cooperative"] = play(facts["cooperative"])
     role = "" if side.role is None else f"{side.role}: "

@@ -92,9 +92,7 @@ class Design:
         """
         design = cls.__new__(cls)
         chose = experiment.action != MISSING
-        design._plan = replace(
-            experiment, action=np.minimum(experiment.action, 0), simulated=True, reading=Reading()
-        )
+        design._plan = replace(experiment, action=np.minimum(experiment.action, 0), simulated=True, reading=Reading())
         design._matching, design._pools, design._n_sessions = None, [], experiment.n_sessions
         if experiment.partner_action is not None:
             unnamed = chose & (experiment.partner_action != MISSING)
@@ -123,9 +121,7 @@ class Design:
         try:
             return cls(**_arguments(tomllib.loads(text), path.parent))
         except tomllib.TOMLDecodeError as error:
-            raise DataError(
-                f"{path} is not valid TOML: {error}. A design is written as\n{EXAMPLE}"
-            ) from error
+            raise DataError(f"{path} is not valid TOML: {error}. A design is written as\n{EXAMPLE}") from error
         except DataError as error:
             raise DataError(f"{path}: {error}") from error
 

@@ -81,9 +81,7 @@ class Experiment:
         shortest, longest = int(self.n_periods.min()), int(self.n_periods.max())
         periods = ("" if shortest == longest else f"{shortest:,} to ") + counted(longest, "period")
         subjects = [] if self.anonymous else [counted(len(self.subjects), "subject")]
-        return ", ".join(
-            [counted(self.n_sessions, "session"), *subjects, periods, counted(self.n_choices, "choice")]
-        )
+        return ", ".join([counted(self.n_sessions, "session"), *subjects, periods, counted(self.n_choices, "choice")])
 
     @property
     def n_sessions(self) -> int:

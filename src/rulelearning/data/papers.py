@@ -61,9 +61,7 @@ def write_example(directory: PathLike) -> list[Path]:
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        different = [
-            path for path, content in files.items() if path.exists() and path.read_bytes() != content
-        ]
+        different = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
     except OSError as error:
         raise DataError(f"Cannot use {error.filename}: {error.strerror}. Name another directory.") from error
     if different:

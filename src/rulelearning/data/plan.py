@@ -40,14 +40,10 @@ def check_size(n_slots: int) -> None:
         )
 
 
-def read_sessions(
-    sessions: object, games: Mapping[str, Game], periods: object, subjects: object
-) -> list[Session]:
+def read_sessions(sessions: object, games: Mapping[str, Game], periods: object, subjects: object) -> list[Session]:
     listed = _items(sessions)
     if not listed:
-        raise DataError(
-            f'sessions is {sessions!r:.60}. List the games of each session, as in [["16", "13"]].'
-        )
+        raise DataError(f'sessions is {sessions!r:.60}. List the games of each session, as in [["16", "13"]].')
     hint = " For runs of different lengths give a list for each session, as in [[10, 20]]."
     all_periods = _spread("periods", periods, len(listed), "session", hint)
     all_subjects = _spread("subjects", subjects, len(listed), "session")
@@ -72,8 +68,7 @@ def _spread(place: str, value: object, n: int, unit: str, hint: str = "") -> lis
     items = _items(value)
     if items is not None and len(items) != n:
         raise DataError(
-            f"{place} is {value!r:.60}, for {counted(n, unit)}. Give one number, or one for each "
-            f"{unit}.{hint}"
+            f"{place} is {value!r:.60}, for {counted(n, unit)}. Give one number, or one for each {unit}.{hint}"
         )
     return [value] * n if items is None else items
 
@@ -111,9 +106,7 @@ def choose_matching(
         )
     if matching == "session" and (feedback == "group" or group_size):
         stated = f"group_size is {group_size}" if group_size else 'feedback is "group"'
-        raise DataError(
-            f'{stated}, but matching "session" has no groups. Use "fixed-groups" or "random-groups".'
-        )
+        raise DataError(f'{stated}, but matching "session" has no groups. Use "fixed-groups" or "random-groups".')
     return matching
 
 
@@ -133,9 +126,7 @@ def _group_size(
             'group_size, and use matching "fixed-groups" or "random-groups", without partner feedback.'
         )
     if subjects % size:
-        raise DataError(
-            f"{place}: {subjects} subjects do not divide into groups of {size}. Give a multiple of {size}."
-        )
+        raise DataError(f"{place}: {subjects} subjects do not divide into groups of {size}. Give a multiple of {size}.")
     if in_pairs and size % 2:
         name = "group_size" if stated else "subjects"
         raise DataError(f"{place}: {size} subjects cannot all be paired. Make {name} an even number.")

@@ -52,9 +52,7 @@ def assemble(
     """The experiment, and whether its games are real. They may be stand-ins unless `need_games`."""
     shown = known_feedback(feedback)
     items = _items(source)
-    rows = pruning.without_bots(
-        gathered([table for item in items for table in sources.tables(item, request)])
-    )
+    rows = pruning.without_bots(gathered([table for item in items for table in sources.tables(item, request)]))
     named_partner = any(request.columns.get(name) for name in ("partner", "partner_action"))
     if rows.exported and named_partner and shown != "group" and "group" not in request.columns:
         # A program that does its own matching leaves the built-in groups meaningless.
@@ -96,9 +94,7 @@ def _items(source: Source) -> list[Path | pd.DataFrame]:
     single = isinstance(source, str | bytes | os.PathLike | pd.DataFrame | Mapping) or hasattr(source, "read")
     given: list[Any] = list(source) if isinstance(source, Iterable) and not single else [source]
     if not given or not all(isinstance(item, str | os.PathLike | pd.DataFrame) for item in given):
-        raise DataError(
-            f"The choices are {source!r:.60}. Give a file's path, a list of paths, or a DataFrame."
-        )
+        raise DataError(f"The choices are {source!r:.60}. Give a file's path, a list of paths, or a DataFrame.")
     return [item if isinstance(item, pd.DataFrame) else Path(item) for item in given]
 
 
@@ -117,15 +113,11 @@ def _sides(
         return choices.named_sides(rows, known)
     if beside is not None and beside.is_file():
         known = read_games(beside)
-        actions = list(
-            dict.fromkeys(x for game in known.values() for side in game.sides for x in side.actions)
-        )
+        actions = list(dict.fromkeys(x for game in known.values() for side in game.sides for x in side.actions))
         labels = rows["action"].used().labels
         if need_games or (positions([*labels, *(x.replace("+", "") for x in labels)], actions) >= 0).any():
             return choices.named_sides(rows, known)
-        rows.log.notes.append(
-            f"The games.toml beside the file is not used: its actions are {listing(actions)}."
-        )
+        rows.log.notes.append(f"The games.toml beside the file is not used: its actions are {listing(actions)}.")
     if need_games:
         raise DataError(
             f"There are no games for {rows.sources}. Give them with --games FILE (in Python, games=), or put "

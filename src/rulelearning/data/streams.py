@@ -126,9 +126,7 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
     opens_run = (time == 0) | (data.opens_run[rounds] != 0) | (side != np.roll(side, 1))
 
     sizes = np.repeat(data.n_subjects, data.n_periods)
-    cell_of_slot = starts[stream_of_subject][
-        ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)
-    ]
+    cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
     cell_of_slot += np.repeat(ranges(np.zeros_like(data.n_periods), data.n_periods), sizes)
 
     sides = tuple(side.rescaled() if rescale else side for side in data.sides)

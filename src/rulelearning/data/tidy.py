@@ -24,10 +24,7 @@ def frame(data: Experiment) -> pd.DataFrame:
 
 def csv_text(data: Experiment) -> str:
     columns = _columns(data)
-    cells = [
-        np.array([*map(_cell, labels), ""], dtype=object)[codes].tolist()
-        for labels, codes in columns.values()
-    ]
+    cells = [np.array([*map(_cell, labels), ""], dtype=object)[codes].tolist() for labels, codes in columns.values()]
     return "\n".join([",".join(columns), *map(",".join, zip(*cells, strict=True)), ""])
 
 

@@ -75,9 +75,7 @@ def transfer(
 
 
 @step
-def _reward(
-    m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: int, u: Floats, size: int
-) -> None:
+def _reward(m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: int, u: Floats, size: int) -> None:
     """Put g = rule′ u, or the rule's own reward, in `carried`."""
     own = _field(plan, n, row, OWN_REWARD) == 1
     for column in range(1 + n.slots):
@@ -96,9 +94,7 @@ def _reward(
                 m.carried[column] += tables.slopes[tangent - n.axes - 2, n.actions, tables.column[cell]]
             else:
                 for j in range(size):
-                    m.carried[column] += (
-                        m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
-                    )
+                    m.carried[column] += m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
 
 
 @step

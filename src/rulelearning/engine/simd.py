@@ -101,13 +101,9 @@ def _mapping(emit: Emit) -> Any:
 def _reduction(combine: Emit) -> Any:
     def reduce(_: Any, vector: Any) -> Any:
         def lower(_: Any, builder: Any, __: Any, operands: Any) -> Any:
-            value = functools.reduce(
-                functools.partial(combine, builder), _pieces(builder, *operands, vector.width)
-            )
+            value = functools.reduce(functools.partial(combine, builder), _pieces(builder, *operands, vector.width))
             while (half := value.type.count // 2) > 0:
-                value = combine(
-                    builder, *(_pick(builder, value, [at + i for i in range(half)]) for at in (0, half))
-                )
+                value = combine(builder, *(_pick(builder, value, [at + i for i in range(half)]) for at in (0, half)))
             return builder.extract_element(value, _INDEX(0))
 
         return types.float64(vector), lower
@@ -141,9 +137,7 @@ def _exp2(builder: Any, x: Any) -> Any:
     power, *rest = (_PIECE(float(coefficient)) for coefficient in _POWERS.coef[::-1])
     for coefficient in rest:
         power = _add(builder, _multiply(builder, power, fraction), coefficient)
-    return builder.fmul(
-        power, builder.bitcast(builder.shl(builder.bitcast(rounded, _BITS), _BITS(52)), _PIECE)
-    )
+    return builder.fmul(power, builder.bitcast(builder.shl(builder.bitcast(rounded, _BITS), _BITS(52)), _PIECE))
 
 
 def _log(builder: Any, x: Any) -> Any:
@@ -219,10 +213,7 @@ def _places(context: Any, builder: Any, signature: Any, operands: Any) -> list[A
     start = builder.gep(view.data, [builder.mul(index, _INT(kind.width))])
     if kind.width == 1:
         return [start]
-    return [
-        builder.gep(builder.bitcast(start, _PIECE.as_pointer()), [_INT(i)])
-        for i in range(kind.width // PIECE)
-    ]
+    return [builder.gep(builder.bitcast(start, _PIECE.as_pointer()), [_INT(i)]) for i in range(kind.width // PIECE)]
 
 
 @lower_builtin(operator.getitem, _TableType, types.Any)  # type: ignore[untyped-decorator]
@@ -241,9 +232,7 @@ def _store(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
 
 
 type_callable(operator.getitem)(lambda _: lambda of, index: of.item if isinstance(of, _TableType) else None)
-type_callable(operator.setitem)(
-    lambda _: lambda of, index, to: types.none if isinstance(of, _TableType) else None
-)
+type_callable(operator.setitem)(lambda _: lambda of, index, to: types.none if isinstance(of, _TableType) else None)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -122,9 +122,7 @@ def _report_shares(g: Grid, m: Mixture, plan: Plan, n: Sizes, cell: int, gain: f
     if out.grid_shares.size and mixture.in_play(m, GRID_ROW):
         shares = table(out.grid_shares.ctypes.data, n.blocks, (plan.nus, plan.thetas))
         for block in range(n.blocks):
-            shares[cell, block] = grid_logs.exp(
-                grid_logs.log_propensity(g, block, gain) - g.state[grid.CEILING]
-            )
+            shares[cell, block] = grid_logs.exp(grid_logs.log_propensity(g, block, gain) - g.state[grid.CEILING])
 
 
 @kernel

@@ -80,9 +80,7 @@ def games_toml(games: Mapping[str, Game]) -> str:
     for name, game in games.items():
         table = game.to_dict()
         if game.roles:
-            blocks += [
-                _block(f"{_value(name)}.roles.{_value(role)}", table["roles"][role]) for role in game.roles
-            ]
+            blocks += [_block(f"{_value(name)}.roles.{_value(role)}", table["roles"][role]) for role in game.roles]
         else:
             blocks.append(_block(_value(name), table))
     return "\n".join(blocks)

@@ -100,9 +100,7 @@ class Game:
     def best_reply(self, q: ArrayLike) -> Floats:
         """Equal weight on the best replies to the belief q."""
         if np.shape(q)[-1:] != (len(self.actions),):
-            raise DataError(
-                f"The belief is {q!r:.60}. Give a probability for each of {listing(self.actions)}."
-            )
+            raise DataError(f"The belief is {q!r:.60}. Give a probability for each of {listing(self.actions)}.")
         return self.side().best_reply(q)
 
     def rescaled(self) -> Game:
@@ -150,8 +148,6 @@ def _table(side: Side) -> str:
     if max(side.matrix.shape) > 12:
         return f"{title}\n  actions {listing(side.actions)}; payoffs {side.low:g} to {side.high:g}"
     rows = [["", *side.other_actions]]
-    rows += [
-        [action, *(f"{x:g}" for x in row)] for action, row in zip(side.actions, side.matrix, strict=True)
-    ]
+    rows += [[action, *(f"{x:g}" for x in row)] for action, row in zip(side.actions, side.matrix, strict=True)]
     width = max(len(cell) for row in rows for cell in row) + 2
     return "\n".join([title, *("".join(cell.rjust(width) for cell in row) for row in rows)])

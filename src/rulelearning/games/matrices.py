@@ -151,13 +151,9 @@ def _payoffs(block: _Block) -> Floats:
     values = []
     for line, cell in cells:
         if _THOUSANDS.fullmatch(cell) and cell[-4] not in decimal:
-            raise block.error(
-                line, f'"{cell}" may be in thousands or a decimal. Write it as 1500, or as 1.5.'
-            )
+            raise block.error(line, f'"{cell}" may be in thousands or a decimal. Write it as 1500, or as 1.5.')
         match = _PAIR.fullmatch(cell)
-        parts = (
-            [cell.replace(",", ".")] if not paired else [x for x in match.groups() if x] if match else [""]
-        )
+        parts = [cell.replace(",", ".")] if not paired else [x for x in match.groups() if x] if match else [""]
         values.append([number(part) for part in parts])
         if not all(map(math.isfinite, values[-1])):
             wanted = 'a pair of numbers, as "(3, 5)"' if paired else "a number"

@@ -45,9 +45,7 @@ def parsed(text: str, path: Path) -> Game:
     # The first player's strategy changes fastest.
     table = np.array(cells).reshape(len(actions[1]), len(actions[0]), 2).transpose(1, 0, 2)
     try:
-        return bimatrix(
-            path.stem, roles if all(roles) and roles[0] != roles[1] else ["1", "2"], actions, table
-        )
+        return bimatrix(path.stem, roles if all(roles) and roles[0] != roles[1] else ["1", "2"], actions, table)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
 
@@ -67,9 +65,7 @@ class _Tokens:
     def error(self, expected: str) -> DataError:
         line = self.text.count("\n", 0, self.offset) + 1
         found = f"{self.next:.40}" or "the end of the file"
-        return DataError(
-            f"{self.path}, line {line}: expected {expected}, not {found}. Save it again from Gambit."
-        )
+        return DataError(f"{self.path}, line {line}: expected {expected}, not {found}. Save it again from Gambit.")
 
     def take(self, *allowed: str) -> None:
         if self.next not in allowed:
@@ -108,9 +104,7 @@ def _actions(tokens: _Tokens) -> list[str]:
     named = tokens.next == "{"
     names = tokens.strings() if named else [""] * tokens.whole(2, MOST_ACTIONS, "a number of strategies")
     if not 2 <= len(names) <= MOST_ACTIONS:
-        raise DataError(
-            f"{tokens.path}: a player has {len(names)} strategies. Give from 2 to {MOST_ACTIONS}."
-        )
+        raise DataError(f"{tokens.path}: a player has {len(names)} strategies. Give from 2 to {MOST_ACTIONS}.")
     return [name or str(i) for i, name in enumerate(names, 1)]
 
 

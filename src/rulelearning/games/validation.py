@@ -47,9 +47,7 @@ def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, A
     return found
 
 
-def one_population(
-    name: str, table: Mapping[str, Any], players: object, statistic: object
-) -> tuple[Side, ...]:
+def one_population(name: str, table: Mapping[str, Any], players: object, statistic: object) -> tuple[Side, ...]:
     statistic = statistic.strip().lower() if isinstance(statistic, str) else statistic
     side = _side(name, None, table, _players(f"Game {name}", players, statistic), statistic)
     if side.matrix.shape[0] != side.matrix.shape[1]:
@@ -88,9 +86,7 @@ def _players(place: str, players: object, statistic: object) -> int:
             )
         return 2
     if statistic not in order.STATISTICS:
-        raise DataError(
-            f'{place} has the statistic "{statistic}". {suggestion(str(statistic), order.STATISTICS)}'
-        )
+        raise DataError(f'{place} has the statistic "{statistic}". {suggestion(str(statistic), order.STATISTICS)}')
     if not isinstance(players, Integral) or not 2 <= int(players) <= 10**6:
         raise DataError(f"{place} has players = {players!r}. Give the size of a group, from 2 to a million.")
     if statistic == "median" and int(players) % 2 == 0:
@@ -118,9 +114,7 @@ def _side(name: str, role: str | None, table: Mapping[str, Any], players: int, s
             "number. Correct it."
         )
     if np.ptp(matrix) <= 1e-12 * np.abs(matrix).max() + 1e-100:
-        raise DataError(
-            f"{place}: every payoff is {matrix[0, 0]:g}, so there is nothing to learn. Correct them."
-        )
+        raise DataError(f"{place}: every payoff is {matrix[0, 0]:g}, so there is nothing to learn. Correct them.")
     cooperative = None if table.get("cooperative") is None else label(table["cooperative"])
     if cooperative is not None and cooperative not in actions:
         raise DataError(f'{place} has cooperative = "{cooperative}". {suggestion(cooperative, actions)}')
@@ -141,9 +135,7 @@ def _cells(place: str, payoffs: object) -> list[list[Any]]:
             "[[3, 0], [5, 1]]."
         )
     if (size := max(len(rows), len(rows[0]))) > MOST_ACTIONS:
-        raise DataError(
-            f"{place} has {size} actions, and the limit is {MOST_ACTIONS}. Pool neighbouring ones."
-        )
+        raise DataError(f"{place} has {size} actions, and the limit is {MOST_ACTIONS}. Pool neighbouring ones.")
     for i, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise DataError(
@@ -159,15 +151,11 @@ def _actions(place: str, given: object, size: int, *, numbered: bool) -> tuple[s
         return tuple(string.ascii_uppercase[:size] if lettered else map(str, range(1, size + 1)))
     items = _items(given)
     if items is None or len(items) != size:
-        raise DataError(
-            f"{place} has {size} rows of payoffs and actions = {given!r:.60}. List a name for each row."
-        )
+        raise DataError(f"{place} has {size} rows of payoffs and actions = {given!r:.60}. List a name for each row.")
     actions = tuple(map(label, items))
     for action in actions:
         if not action or actions.count(action) > 1:
-            raise DataError(
-                f'{place}: the action "{action}" is blank or listed twice. Give each its own name.'
-            )
+            raise DataError(f'{place}: the action "{action}" is blank or listed twice. Give each its own name.')
     return actions
 
 

@@ -15,9 +15,7 @@ EVALUATIONS = 13_502
 """The length of the annealing in Stahl (2001), appendix A.1."""
 
 
-def anneal(
-    likelihood: Likelihood, space: Space, rng: np.random.Generator, effort: float, workers: Workers
-) -> Peak:
+def anneal(likelihood: Likelihood, space: Space, rng: np.random.Generator, effort: float, workers: Workers) -> Peak:
     from scipy.optimize import dual_annealing, minimize
 
     budget, calls, name = max(round(EVALUATIONS * effort), 10), itertools.count(), "Annealing"
@@ -31,9 +29,7 @@ def anneal(
     point, cube = np.empty(0), [(0.0, 1.0)] * len(space)
     if len(space):
         point = dual_annealing(cost, cube, maxfun=budget, maxiter=budget, no_local_search=True, rng=rng).x
-        point = minimize(
-            cost, point, method="Nelder-Mead", bounds=cube, options={"maxfev": 5000, "adaptive": True}
-        ).x
+        point = minimize(cost, point, method="Nelder-Mead", bounds=cube, options={"maxfev": 5000, "adaptive": True}).x
     workers.report(name, budget, budget)
     working = space.working(point)[0]
     return Peak(likelihood.loglik(working), working)

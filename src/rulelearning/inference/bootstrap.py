@@ -98,9 +98,7 @@ class Draws:
             raise ModelError(f"The level is {level}. Give a share between 0 and 1, such as 0.95.")
         sessions = self.fit.sample.sessions if self.kind == "sessions" else None
         ends = {name: interval(self.draws[name].to_numpy(), level, sessions) for name in self.fit.free}
-        return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(
-            self.draws.columns
-        )
+        return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(self.draws.columns)
 
     def touches_bound(self, level: float = 0.95) -> dict[str, str]:
         """For each interval that reaches a bound: "lower", "upper" or "both"."""
@@ -137,8 +135,6 @@ def bootstrap(
         raise ModelError(f'The kind of bootstrap is "{kind}". Choose "sessions" or "parametric".')
     if kind == "sessions" and data.n_sessions < 2:
         raise ModelError('One session cannot be resampled. Use kind="parametric".')
-    replicate = _Replicate(
-        data if kind == "sessions" else Generator.of(estimate), Refitter.of(estimate), seed
-    )
+    replicate = _Replicate(data if kind == "sessions" else Generator.of(estimate), Refitter.of(estimate), seed)
     identity = {**identity_of(estimate), "kind": kind, "seed": seed}
     return Draws(estimate, kind, seed, runner.run(replicate, count, "Bootstrap", identity, earlier))

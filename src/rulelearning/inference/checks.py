@@ -78,8 +78,7 @@ def _statistics(paths: Paths) -> dict[str, _Pooled]:
         "reversals": _Pooled.of(side, found.reversed[:, None]),
     }
     return pooled | {
-        f"all {name}": _Pooled.of(0 * pooled[name].keys, pooled[name].totals, pooled[name].sizes)
-        for name in RATES
+        f"all {name}": _Pooled.of(0 * pooled[name].keys, pooled[name].totals, pooled[name].sizes) for name in RATES
     }
 
 
@@ -139,7 +138,5 @@ def predictive_check(fit: Estimate, simulations: int, band: float, seed: int, wo
         paths=_by_action(data, shares, side, period=step + 1),
         final=_by_action(data, beside("final"), observed["final"].keys),
         rates=pd.concat(rates).set_index(["statistic", *side_labels(data, side[:0])]),
-        overall=pd.concat(beside(f"all {name}").assign(statistic=name) for name in names).set_index(
-            "statistic"
-        ),
+        overall=pd.concat(beside(f"all {name}").assign(statistic=name) for name in names).set_index("statistic"),
     )

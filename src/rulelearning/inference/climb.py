@@ -74,7 +74,5 @@ def climb(
             elif gain < 0.1 * promise:
                 np.minimum(radius, 0.4 * length, out=radius)
             elif gain > 0.6 * promise:
-                np.maximum(
-                    radius, np.minimum(np.where(jumpy, 2 * np.abs(moved), 2 * length), 0.5), out=radius
-                )
+                np.maximum(radius, np.minimum(np.where(jumpy, 2 * np.abs(moved), 2 * length), 0.5), out=radius)
     return Peak(loglik if math.isfinite(loglik) else -math.inf, space.working(point)[0])

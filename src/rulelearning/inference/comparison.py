@@ -40,9 +40,7 @@ def at_one_level(specs: Sequence[Spec], feedback: str | None, anonymous: bool) -
     if len(stated) > 1 or len({spec.rescale for spec in specs}) > 1:
         raise ModelError("The models differ in their level or rescaling. Give them all the same.")
     wanted = {spec.default_level(feedback, anonymous) for spec in specs}
-    level = (
-        stated.pop() if stated else "individual" if "individual" in wanted and not anonymous else "population"
-    )
+    level = stated.pop() if stated else "individual" if "individual" in wanted and not anonymous else "population"
     return [replace(spec, level=level) for spec in specs]
 
 
@@ -113,9 +111,7 @@ def compare(
         trainings.append(earlier_periods(data))
         note = "the last third of each session's periods"
     elif hold_out in ("sessions", "periods"):
-        raise DataError(
-            f'These data have too few {hold_out} to hold any out. Use hold_out="none" (--hold-out none).'
-        )
+        raise DataError(f'These data have too few {hold_out} to hold any out. Use hold_out="none" (--hold-out none).')
     elif hold_out != "none":
         raise ModelError(f'Cannot hold out "{hold_out}". Choose "sessions", "periods" or "none".')
 

@@ -42,11 +42,7 @@ def estimates(
     bounds, streams = likelihood.parameters.bounds, likelihood.streams
     reasons = {}
     for name in bounds:
-        if (
-            name not in fixed
-            and name not in space.names
-            and (name in space.fixed or bounds[name].kind != "mass")
-        ):
+        if name not in fixed and name not in space.names and (name in space.fixed or bounds[name].kind != "mass"):
             one_run = name.rpartition(".")[2].startswith("tau") and streams.opens_run.sum() == len(streams)
             given = " with these values fixed" if fixed else ""
             reasons[name] = "each session has one run" if one_run else f"it changes no prediction{given}"

@@ -94,13 +94,9 @@ def fit_each(
     if by not in ("subject", "session"):
         raise ModelError(f'Cannot fit by "{by}". Choose "subject" or "session".')
     if by == "subject" and spec.level == "population":
-        raise ModelError(
-            "A fit for each subject is at the individual level. Leave the level out, or fit by session."
-        )
+        raise ModelError("A fit for each subject is at the individual level. Leave the level out, or fit by session.")
     if by == "subject" and len(spec.types) > 1:
-        raise ModelError(
-            f"One subject is of one type, so {spec.name} cannot be fitted to it. Fit each type's model."
-        )
+        raise ModelError(f"One subject is of one type, so {spec.name} cannot be fitted to it. Fit each type's model.")
     spec = replace(spec, level="individual") if by == "subject" else at_level(spec, data)
     parameters = parameters_for(spec, data)
     fixed = Space(parameters, parameters.numbers(fix)).fixed
@@ -124,8 +120,7 @@ def fit_each(
         subjects=[str(part.data.subjects[part.position[0]]) for part in parts if by == "subject"],
         estimates=[estimate for estimate, _ in results],
         aggregate_logliks={
-            name: _aggregate([parts[i] for i in own], [results[i][1] for i in own])
-            for name, own in members.items()
+            name: _aggregate([parts[i] for i in own], [results[i][1] for i in own]) for name, own in members.items()
         },
         left_out=units - len(parts),
     )

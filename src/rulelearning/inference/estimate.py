@@ -102,9 +102,7 @@ class Estimate:
     @property
     def bound_likelihood(self) -> Likelihood:
         if self.source is None:
-            raise ModelError(
-                "This fit does not hold its data. Load it with them: rulelearning.load(path, data=data)."
-            )
+            raise ModelError("This fit does not hold its data. Load it with them: rulelearning.load(path, data=data).")
         return self.source
 
     @property

@@ -57,9 +57,7 @@ def _search(
         embedding = nesting.embed(part, spec, actions)
         assert embedding is not None
         inherited = {own: fixed[name] for own, name in embedding.names.items() if name in fixed}
-        if embedding.rests.keys() & fixed or any(
-            fixed.get(name, x) != x for name, x in embedding.pinned.items()
-        ):
+        if embedding.rests.keys() & fixed or any(fixed.get(name, x) != x for name, x in embedding.pinned.items()):
             continue
         key = f"{part.name} {inherited}"
         if key not in done:
@@ -89,9 +87,7 @@ def fit(
     if method not in METHODS:
         raise ModelError(f'The method is "{method}". Choose "multistart" or "annealing".')
     if not (isinstance(effort, int | float) and 0 < effort <= 1000):
-        raise ModelError(
-            f"The effort is {effort!r}. Give a number above 0 and up to 1000; 1 is the usual search."
-        )
+        raise ModelError(f"The effort is {effort!r}. Give a number above 0 and up to 1000; 1 is the usual search.")
     if not likelihood.streams.counts.any():
         raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
     fixed = likelihood.parameters.numbers({} if fix is None else fix)
@@ -132,16 +128,12 @@ def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int,
         fixed=fixed,
         limits=parameters.limits(),
         on_bound={
-            name: end
-            for name, end in diagnosis.on_bounds(search.space, working).items()
-            if name not in no_effect
+            name: end for name, end in diagnosis.on_bounds(search.space, working).items() if name not in no_effect
         },
         no_effect=no_effect,
         gains={
             prefix + "beta1": float(working[part][layout.index["beta1"]])
-            for prefix, layout, part in zip(
-                parameters.prefixes, parameters.layouts, parameters.slices, strict=True
-            )
+            for prefix, layout, part in zip(parameters.prefixes, parameters.layouts, parameters.slices, strict=True)
             if layout.scales_gain
         },
         method=method,
@@ -179,9 +171,7 @@ class Refitter:
 
     @classmethod
     def of(cls, estimate: Estimate) -> Refitter:
-        return cls(
-            estimate.bound_likelihood.spec, estimate.fixed, [estimate.values, *estimate.other_peaks[:1]]
-        )
+        return cls(estimate.bound_likelihood.spec, estimate.fixed, [estimate.values, *estimate.other_peaks[:1]])
 
     def __call__(
         self,
@@ -203,6 +193,4 @@ class Refitter:
         working = order_types(
             parameters, self.fixed, refit.search.best.working, like=parameters.unchecked(self.peaks[0])
         )
-        return list(
-            diagnosis.estimates(refit.likelihood, refit.search.space, self.fixed, working)[0].values()
-        )
+        return list(diagnosis.estimates(refit.likelihood, refit.search.space, self.fixed, working)[0].values())

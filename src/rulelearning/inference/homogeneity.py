@@ -62,9 +62,7 @@ def homogeneity_test(pooled: Estimate, *, replicates: int | None, seed: int, run
     if len(sessions) < 2:
         raise ModelError("Homogeneity across sessions needs two sessions or more, and these data have one.")
     refitter = replace(Refitter.of(pooled), peaks=[pooled.values])
-    logliks, sizes = np.transpose(
-        runner.workers.map(_Apart(refitter, seed, FULL), sessions, "Fitting each session")
-    )
+    logliks, sizes = np.transpose(runner.workers.map(_Apart(refitter, seed, FULL), sessions, "Fitting each session"))
     statistic, df = (
         max(2 * (float(logliks.sum()) - pooled.loglik), 0.0),
         int(sizes.sum()) - pooled.n_parameters,

@@ -39,18 +39,12 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
         if "=" in word and "(" not in word:
             return restrict(spec, fixed, assignments(null))
         if word == HOMOGENEITY:
-            raise ModelError(
-                'Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.'
-            )
+            raise ModelError('Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.')
         if word == "no-learning":
-            learners = [
-                prefix for prefix, mix in zip(type_prefixes(spec), spec.types, strict=True) if mix.base.gain
-            ]
+            learners = [prefix for prefix, mix in zip(type_prefixes(spec), spec.types, strict=True) if mix.base.gain]
             if not learners:
                 raise ModelError(f"{spec.name} has no rule learning to remove. Name another null.")
-            return restrict(
-                spec, fixed, {p + name: x for p in learners for name, x in (("beta0", 1), ("beta1", 0))}
-            )
+            return restrict(spec, fixed, {p + name: x for p in learners for name, x in (("beta0", 1), ("beta1", 0))})
         null = _other_model(spec, word)
     # In a model that is not nested, a parameter of the same name is another parameter.
     names = embedding.names if (embedding := embed(null, spec, MOST_ACTIONS)) else {}
@@ -60,8 +54,7 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
 
 def _other_model(spec: Spec, name: str) -> Spec:
     fewer = [
-        replace(mix, added=tuple(rule for rule in mix.added if f"no-{rule.name.lower()}" != name))
-        for mix in spec.types
+        replace(mix, added=tuple(rule for rule in mix.added if f"no-{rule.name.lower()}" != name)) for mix in spec.types
     ]
     if [mix.name for mix in fewer] != [mix.name for mix in spec.types]:
         return replace(spec, types=tuple(fewer))
@@ -70,9 +63,6 @@ def _other_model(spec: Spec, name: str) -> Spec:
         raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. Choose from: {options}.')
     words = re.split(r"[\s|*+(]", name)
     own = {
-        rule.name: rule
-        for mix in spec.types
-        for rule in mix.rules
-        if not rule.built_in and rule.name.lower() in words
+        rule.name: rule for mix in spec.types for rule in mix.rules if not rule.built_in and rule.name.lower() in words
     }
     return replace(spec, types=parse(name, list(own.values()), spec.types[0].grid, {}))

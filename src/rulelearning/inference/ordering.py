@@ -18,9 +18,7 @@ def order_types(
         return working
     kinds: dict[str, list[int]] = {}
     for k, (mix, prefix) in enumerate(zip(types, parameters.prefixes, strict=True)):
-        own = sorted(
-            (name.removeprefix(prefix), value) for name, value in fixed.items() if name.startswith(prefix)
-        )
+        own = sorted((name.removeprefix(prefix), value) for name, value in fixed.items() if name.startswith(prefix))
         kinds.setdefault(f"{mix.name} {own}", []).append(k)
     shares, order = parameters.type_shares(working), np.arange(len(types))
     for alike in kinds.values():

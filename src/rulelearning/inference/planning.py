@@ -25,9 +25,7 @@ from rulelearning.models.simulation import simulate_values
 from rulelearning.models.spec import Spec
 
 
-def _pilot(
-    spec: Spec, design: Design, values: Values, seed: int
-) -> tuple[Likelihood, Generator, dict[str, Any]]:
+def _pilot(spec: Spec, design: Design, values: Values, seed: int) -> tuple[Likelihood, Generator, dict[str, Any]]:
     """One simulated experiment, which checks the values; what makes more; and what identifies them."""
     data = simulate_values(spec, design.layout(seeds.generator(seed, "pilot")), values, seed)
     likelihood = Likelihood.of(spec, data)
@@ -106,18 +104,14 @@ def power(
     designs = [design.with_sessions(size) for size in sizes]
     if null is not None:
         spec = at_one_level([spec, restrict(spec, {}, null)[0]], design.feedback, False)[0]
-    pilot, generator, identity = _pilot(
-        spec, design.with_sessions(max(sizes[-1], design.n_sessions)), values, seed
-    )
+    pilot, generator, identity = _pilot(spec, design.with_sessions(max(sizes[-1], design.n_sessions)), values, seed)
     spec, names = pilot.spec, pilot.parameters.names
     refitter, contest, under_null, label = Refitter(spec, {}, [dict(values)]), None, None, None
     if null is not None:
         # The null's own parameters are those that best mimic the assumed model.
         null_spec, null_fixed = restrict(spec, {}, null)
         if nesting_of(spec, {}, null_spec, null_fixed, pilot.parameters.actions) is not None:
-            raise ModelError(
-                f"The null, {null_spec.name}, does not restrict {spec.name}. Name a simpler one."
-            )
+            raise ModelError(f"The null, {null_spec.name}, does not restrict {spec.name}. Name a simpler one.")
         mimic = fit(Likelihood(null_spec, pilot.streams), null_fixed, seed=seed, workers=runner.workers)
         contest = Contest(
             Refitter.of(mimic),
@@ -125,9 +119,7 @@ def power(
             nesting_of(null_spec, null_fixed, spec, {}, pilot.parameters.actions),
         )
         under_null, label = Generator(null_spec, design, mimic.working), title(mimic)
-    trial = _Trial(
-        [replace(generator, design=sized) for sized in designs], refitter, contest, under_null, seed
-    )
+    trial = _Trial([replace(generator, design=sized) for sized in designs], refitter, contest, under_null, seed)
     outcomes = runner.run(
         trial, replicates * len(sizes), "Power", {**identity, "null": label, "sessions": sizes, "seed": seed}
     )
@@ -155,9 +147,9 @@ def power(
         alpha=alpha,
         replicates=replicates,
         recovery=pd.concat(recovery, names=["sessions", "parameter"]),
-        rejection=pd.DataFrame.from_dict(
-            rejection, orient="index", columns=["power", "se", "critical"]
-        ).rename_axis("sessions"),
+        rejection=pd.DataFrame.from_dict(rejection, orient="index", columns=["power", "se", "critical"]).rename_axis(
+            "sessions"
+        ),
         failures=failures_of(outcomes),
     )
 
@@ -172,9 +164,7 @@ class _Tournament:
         replicate, source = divmod(number, len(self.generators))
         data = self.generators[source](seeds.generator(self.seed, "recovery", source, replicate))
         # No model starts from the truth, which would favour the one that made the data.
-        fits = [
-            fit(Likelihood.of(rival.spec, data), seed=self.seed, effort=0.35) for rival in self.generators
-        ]
+        fits = [fit(Likelihood.of(rival.spec, data), seed=self.seed, effort=0.35) for rival in self.generators]
         return [getattr(estimate, self.criterion) for estimate in fits]
 
 
@@ -209,9 +199,7 @@ def model_recovery(
     winners = pd.DataFrame(scores <= scores.min(axis=1, keepdims=True) + 1e-6)
     shares = winners.div(winners.sum(axis=1), axis=0).groupby(np.arange(len(scores)) % len(specs)).mean()
     names = [spec.name for spec in specs]
-    table = shares.set_axis(pd.Index(names, name="simulated from")).set_axis(
-        pd.Index(names, name="wins"), axis=1
-    )
+    table = shares.set_axis(pd.Index(names, name="simulated from")).set_axis(pd.Index(names, name="wins"), axis=1)
     table.attrs = {
         "level": specs[0].level,
         "criterion": criterion,

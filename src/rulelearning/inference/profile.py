@@ -52,9 +52,7 @@ def _around(estimate: Estimate, name: str) -> list[float]:
     return [best, *(value for value in values if abs(value - best) > 1e-9 * abs(best))]
 
 
-def profile(
-    estimate: Estimate, name: str, values: Sequence[float] | None, seed: int, workers: Workers
-) -> pd.DataFrame:
+def profile(estimate: Estimate, name: str, values: Sequence[float] | None, seed: int, workers: Workers) -> pd.DataFrame:
     """By value: the best `loglik`, and its `drop` from the best of all."""
     if name not in estimate.free:
         raise ModelError(f'"{name}" has no estimate to profile. {suggestion(name, estimate.free)}')
@@ -64,9 +62,7 @@ def profile(
     parameters = estimate.bound_likelihood.parameters
     grid = sorted({parameters.numbers({name: value})[name] for value in values})
     for value in grid:
-        Space(
-            parameters, {**estimate.fixed, name: value}
-        )  # It refuses a value out of bounds before any work.
+        Space(parameters, {**estimate.fixed, name: value})  # It refuses a value out of bounds before any work.
     logliks = np.array(
         workers.map(_AtValue(Refitter.of(estimate), estimate.data, name, seed), grid, f"Profile of {name}")
     )

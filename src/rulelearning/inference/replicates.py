@@ -30,9 +30,7 @@ _log = logging.getLogger("rulelearning")
 
 def check_count(count: int, what: str, least: int = 1) -> None:
     if isinstance(count, bool) or not hasattr(count, "__index__") or not least <= count <= MOST_REPLICATES:
-        raise ModelError(
-            f"The number of {what} is {count!r}. Give a whole number from {least} to {MOST_REPLICATES:,}."
-        )
+        raise ModelError(f"The number of {what} is {count!r}. Give a whole number from {least} to {MOST_REPLICATES:,}.")
 
 
 def identity_of(estimate: Estimate) -> dict[str, Any]:
@@ -48,9 +46,7 @@ def identity_of(estimate: Estimate) -> dict[str, Any]:
 
 def to_stored(outcome: Outcome) -> list[float | str] | str:
     """For strict JSON, whose null already stands for NaN, an infinity is spelt out."""
-    return (
-        outcome.reason if isinstance(outcome, Failure) else [str(x) if math.isinf(x) else x for x in outcome]
-    )
+    return outcome.reason if isinstance(outcome, Failure) else [str(x) if math.isinf(x) else x for x in outcome]
 
 
 def from_stored(row: Any) -> Outcome:
@@ -110,9 +106,7 @@ class _Checkpoint:
             if len({len(row) for row in results.values() if isinstance(row, list)}) > 1:
                 raise ValueError("ragged results")
         except (KeyError, TypeError, ValueError, AttributeError):
-            raise DataError(
-                f"{self._path} is a damaged checkpoint. Delete it, or name another file."
-            ) from None
+            raise DataError(f"{self._path} is a damaged checkpoint. Delete it, or name another file.") from None
         if differs:
             raise DataError(
                 f"{self._path} is a checkpoint of other work: it differs in {', '.join(differs)}. "

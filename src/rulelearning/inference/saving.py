@@ -81,15 +81,12 @@ def _has_shape(value: Any, shape: Any) -> bool:
 
 def _damaged(record: dict[str, Any]) -> list[str]:
     """The entries that are absent, of the wrong kind, or at odds with the parameters."""
-    if wrong := [
-        key for key, shape in _SHAPE.items() if key not in record or not _has_shape(record[key], shape)
-    ]:
+    if wrong := [key for key, shape in _SHAPE.items() if key not in record or not _has_shape(record[key], shape)]:
         return wrong
     names, limits = record["params"].keys(), record["limits"]
     sound = {
         "model": all(f"share{k + 1}" in names for k in range(record["model"].count("|"))),
-        "limits": limits.keys() == names
-        and all(len(ends) == 2 and ends[0] is not None for ends in limits.values()),
+        "limits": limits.keys() == names and all(len(ends) == 2 and ends[0] is not None for ends in limits.values()),
         "meanings": record["meanings"].keys() == names,
         "other_peaks": all(peak.keys() == names for peak in record["other_peaks"]),
         "data": record["data"]["choices"] > 0,
@@ -104,12 +101,8 @@ def read_estimate(path: PathLike, record: dict[str, Any]) -> Estimate:
         raise DataError(f"{path} is a damaged fit (see its {listing(damaged)}). Fit the model again.")
     return Estimate(
         model_name=record["model"],
-        values={
-            name: math.nan if value is None else float(value) for name, value in record["params"].items()
-        },
-        limits={
-            name: (low, math.inf if high is None else high) for name, (low, high) in record["limits"].items()
-        },
+        values={name: math.nan if value is None else float(value) for name, value in record["params"].items()},
+        limits={name: (low, math.inf if high is None else high) for name, (low, high) in record["limits"].items()},
         sample=Sample(**record["data"]),
         **{name: record[name] for name in _AS_THEY_ARE},
     )

@@ -87,12 +87,9 @@ class Search:
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
         words = [
-            bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2]
-            for name in self.space.names
+            bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2] for name in self.space.names
         ]
-        self._regions = [
-            np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS
-        ]
+        self._regions = [np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS]
         self._masses = {
             n: i for n, i in zip(self.space.names, self.space.places, strict=True) if bounds[n].kind == "mass"
         }
@@ -116,9 +113,7 @@ class Search:
     def _face(self, zeros: frozenset[str]) -> Space:
         """The space in which these masses are exactly 0. The likelihood jumps there, so it is searched apart."""
         if zeros not in self._faces:
-            self._faces[zeros] = Space(
-                self.likelihood.parameters, {**self.fixed, **dict.fromkeys(zeros, 0.0)}
-            )
+            self._faces[zeros] = Space(self.likelihood.parameters, {**self.fixed, **dict.fromkeys(zeros, 0.0)})
         return self._faces[zeros]
 
     def _zeros(self, working: Floats) -> frozenset[str]:
@@ -131,9 +126,7 @@ class Search:
     def add(self, peaks: Sequence[Peak]) -> None:
         self.peaks = sorted([*self.peaks, *peaks], key=lambda peak: -peak.loglik)
 
-    def climb(
-        self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf
-    ) -> list[Peak]:
+    def climb(self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf) -> list[Peak]:
         def one(start: Start, jobs: int = 1) -> Peak:
             return climb(self.likelihood, start[0], start[1], tolerance, jobs, rival)
 
@@ -163,9 +156,7 @@ class Search:
             self._hop_until_stuck(effort.hops // 8)
         else:
             for done in range(0, effort.wide, _ROUND):
-                self.climb(
-                    [self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik
-                )
+                self.climb([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik)
             self._hop_until_stuck(effort.hops)
         self._finish()
         self._report(self._planned)
@@ -194,9 +185,7 @@ class Search:
         moved = rng.permutation(len(point))[: rng.integers(1, 5)]
         fresh = np.where(rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], self._anywhere()[1])
         point[moved] = fresh[moved]
-        at_floor = [
-            name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses
-        ]
+        at_floor = [name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses]
         zeros = frozenset(name for name in at_floor if rng.random() < 0.5)
         return self.start_at(self.space.working(point)[0], zeros)
 
@@ -216,8 +205,6 @@ class Search:
         for name, place in self._masses.items():
             best = self.best
             if 0 < best.working[place] < 1000 * SMALLEST_MASS:
-                without = self.climb([self.start_at(best.working, self._zeros(best.working) | {name})], FINE)[
-                    0
-                ]
+                without = self.climb([self.start_at(best.working, self._zeros(best.working) | {name})], FINE)[0]
                 if without.loglik > best.loglik - 1e-9:
                     self.peaks.insert(0, without)

@@ -43,11 +43,7 @@ class _Axis(NamedTuple):
     def place(self, value: float) -> float:
         span = self.end - self.start
         share = min(max((value - self.start) / span, 0.0), 1.0) if span else 0.0
-        return (
-            math.log1p(share * span / self.bend) / math.log1p(span / self.bend)
-            if self.bend and span
-            else share
-        )
+        return math.log1p(share * span / self.bend) / math.log1p(span / self.bend) if self.bend and span else share
 
 
 def _fraction(z: float) -> tuple[float, float]:
@@ -60,9 +56,7 @@ def _fraction(z: float) -> tuple[float, float]:
 
 def _unfraction(share: float) -> float:
     share = min(max(share, 0.0), 1.0)
-    return min(
-        max(0.5 + math.log((share + _MASS_BEND) / (1 - share + _MASS_BEND)) / (2 * _MASS_REACH), 0.0), 1.0
-    )
+    return min(max(0.5 + math.log((share + _MASS_BEND) / (1 - share + _MASS_BEND)) / (2 * _MASS_REACH), 0.0), 1.0)
 
 
 class _Masses(NamedTuple):
@@ -86,9 +80,7 @@ class Space:
         limits = {name: (p.low, p.high) for name, p in parameters.bounds.items() if name not in fixed}
         self._tied: list[tuple[int, int, float]] = []
         public = parameters.public(fixed)[0]
-        for layout, part, prefix in zip(
-            parameters.layouts, parameters.slices, parameters.prefixes, strict=True
-        ):
+        for layout, part, prefix in zip(parameters.layouts, parameters.slices, parameters.prefixes, strict=True):
             if not layout.scales_gain:
                 continue
             beta0, beta1 = part.start + layout.index["beta0"], part.start + layout.index["beta1"]
@@ -118,9 +110,7 @@ class Space:
         for members, left in shared.items():
             coordinates = [self.names.index(name) for name in members]
             spare = left - (len(members) + 1) * SMALLEST_MASS
-            self._masses.append(
-                _Masses([self.places[c] for c in coordinates], coordinates, SMALLEST_MASS, spare)
-            )
+            self._masses.append(_Masses([self.places[c] for c in coordinates], coordinates, SMALLEST_MASS, spare))
         self._axes = [
             (coordinate, place, _Axis.of(parameters.bounds[name], *limits[name]))
             for coordinate, (name, place) in enumerate(zip(self.names, self.places, strict=True))
@@ -163,9 +153,7 @@ class Space:
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Starting points, spread as a Latin hypercube over each parameter's likely range."""
-        z = (
-            rng.permuted(np.tile(np.arange(count), (len(self), 1)), axis=1).T + rng.random((count, len(self)))
-        ) / count
+        z = (rng.permuted(np.tile(np.arange(count), (len(self), 1)), axis=1).T + rng.random((count, len(self)))) / count
         for coordinate, place, axis in self._axes:
             if likely := self.parameters.bounds[self.parameters.names[place]].likely:
                 low, high = axis.place(likely[0]), axis.place(likely[1])

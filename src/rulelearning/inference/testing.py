@@ -119,13 +119,9 @@ class Contest:
         if self.embedding:
             # The alternative's search is the longer one, and must not win by that alone.
             names, values = null.likelihood.parameters.names, full.named
-            back = {
-                name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names
-            }
+            back = {name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names}
             null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], FINE)
-        ours, theirs = (
-            session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null)
-        )
+        ours, theirs = (session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null))
         return full, Contrast.of(ours - theirs, self.embedding is not None)
 
 
@@ -157,11 +153,7 @@ def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None)
     if embedding is None:
         return "the models are not nested"
     limits = full.limits
-    pinned = {
-        name: x
-        for name, x in embedding.carry(null.fixed).items()
-        if name not in full.fixed and name in limits
-    }
+    pinned = {name: x for name, x in embedding.carry(null.fixed).items() if name not in full.fixed and name in limits}
     reasons = []
     if edges := [name for name, x in pinned.items() if x in limits[name]]:
         reasons.append(f"the null puts {listing(edges)} on a bound")
@@ -189,12 +181,8 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
             working = alternative(big, seeds.generator(seed, "test"), [exact, inside]).search.best.working
         # Under the null, the alternative's own peaks are no guide, but for the best one.
         alternative = replace(alternative, peaks=alternative.peaks[:1])
-    observed = Contrast.of(
-        session_logliks(big, working) - session_logliks(small, null.working), embedding is not None
-    )
-    return observed, NullReplicate(
-        Generator.of(null), Contest(Refitter.of(null), alternative, embedding), seed
-    )
+    observed = Contrast.of(session_logliks(big, working) - session_logliks(small, null.working), embedding is not None)
+    return observed, NullReplicate(Generator.of(null), Contest(Refitter.of(null), alternative, embedding), seed)
 
 
 def simulated_columns(outcomes: Sequence[Outcome], width: int) -> Floats:
@@ -228,9 +216,7 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
         chi2_fails=fails,
         p_value=simulated_p_value(observed.statistic, statistics) if count else by_law[0],
         clustered_z=observed.z if clustered else math.nan,
-        clustered_p_value=(simulated_p_value(observed.z, zs) if count else by_law[1])
-        if clustered
-        else math.nan,
+        clustered_p_value=(simulated_p_value(observed.z, zs) if count else by_law[1]) if clustered else math.nan,
         draws=statistics,
         failures=failures_of(outcomes),
         seed=seed,

@@ -45,9 +45,7 @@ class Batch:
     def _part(self, part: str, period: int | None) -> tuple[Floats, Bools]:
         if (part, period) not in self._parts:
             s = self.streams
-            source = {"shares": s.shown, "own_shares": s.own_role, "payoffs": s.earned, "choice": s.counts}[
-                part
-            ]
+            source = {"shares": s.shown, "own_shares": s.own_role, "payoffs": s.earned, "choice": s.counts}[part]
             width = (self.game.other if part == "shares" else self.game).n_actions
             cells = self.cells[:, None] if period is None else self.cells[period]
             values = np.moveaxis(np.ascontiguousarray(np.moveaxis(source[cells, :width], -1, 0)), 0, -1)
@@ -66,16 +64,12 @@ def batch_runs(streams: Streams, *, in_step: bool) -> tuple[list[Batch], Ints]:
     lengths = np.diff(firsts, append=len(streams.side))
     kinds: dict[object, int] = {}
     kind_of_side = [
-        kinds.setdefault(
-            side if side.statistic or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds)
-        )
+        kinds.setdefault(side if side.statistic or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds))
         for side in streams.sides
     ]
     times = streams.time[firsts] if in_step else np.zeros_like(firsts)
     # Runs within a factor of two in length go together, which bounds the padding.
-    keys = (times * len(kinds) + np.array(kind_of_side)[streams.side[firsts]]) * 64 + np.log2(lengths).astype(
-        int
-    )
+    keys = (times * len(kinds) + np.array(kind_of_side)[streams.side[firsts]]) * 64 + np.log2(lengths).astype(int)
     order = np.argsort(keys, kind="stable")
     batches, column, used = [], np.empty(len(streams.side), dtype=np.int64), 0
     for alike in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):

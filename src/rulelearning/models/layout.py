@@ -55,22 +55,14 @@ class Layout:
 
         self.theta_steps = grid.thetas - 1 if base.grid and base.theta else 0
         lanes = -(-(self.theta_steps + 2) // PIECE) * PIECE
-        self.thetas = tuple(
-            i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes)
-        )
+        self.thetas = tuple(i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes))
         given = {f"nu_{name}": evidence for name, evidence in mix.evidence.items()}
         if any(side.statistic for side in sides):
             # The kernel knows only matrices.
             given |= {name: kind for name, kind in (("nu1", level1), ("nu2", level2)) if name in mix.axes}
-        self.forecasters = [
-            Forecaster(name[3:], kind, base.theta == "fictitious") for name, kind in given.items()
-        ]
-        self.kinds = [
-            inputs.GIVEN + list(given).index(name) if name in given else _KINDS[name] for name in mix.axes
-        ]
-        self.rules = [
-            (rule, {name: self.parameters[name] for name in rule.for_actions(actions)}) for rule in mix.rules
-        ]
+        self.forecasters = [Forecaster(name[3:], kind, base.theta == "fictitious") for name, kind in given.items()]
+        self.kinds = [inputs.GIVEN + list(given).index(name) if name in given else _KINDS[name] for name in mix.axes]
+        self.rules = [(rule, {name: self.parameters[name] for name in rule.for_actions(actions)}) for rule in mix.rules]
 
         self.mass_slots = inputs.AXES + 2 * len(mix.axes)
         self.slot = {name: slot for name, slot in _FIXED_SLOTS.items() if name in self._engine_names()}
@@ -139,9 +131,7 @@ class Layout:
             if not p.low <= checked <= p.high + 1e-9 * (p.kind == "gain") or (p.kind == "gain" and value < 0):
                 label = "(1 − beta0) × beta1" if p.kind == "gain" and self.scales_gain and value > 0 else name
                 shown = checked if label != name else value
-                raise ModelError(
-                    f"{prefix}{label} is {shown:.12g}. Give a value from {p.low:.12g} to {p.high:.12g}."
-                )
+                raise ModelError(f"{prefix}{label} is {shown:.12g}. Give a value from {p.low:.12g} to {p.high:.12g}.")
         check_masses({prefix + name: values[i] for name, i in self.index.items() if i in self.masses})
         for i in self._heights:
             working[i] = self.mix.grid.height(working[i])
@@ -162,9 +152,7 @@ class Layout:
         for i in self._heights:
             steep = values[i] == 0 and self.mix.grid.ratio > math.e and public[i] != 0
             public[i] = (
-                math.copysign(math.inf, public[i])
-                if steep
-                else public[i] / self.mix.grid.nu(float(working[i]))[1]
+                math.copysign(math.inf, public[i]) if steep else public[i] / self.mix.grid.nu(float(working[i]))[1]
             )
         if self.scales_gain:
             beta0, beta1 = self.index["beta0"], self.index["beta1"]
@@ -184,9 +172,7 @@ class Layout:
                 tangents += [(len(rows), self.slot[name]) for name in own]
                 flags = isinstance(rule, LogitRule), rule.overrides("reward")
                 rows.append((family, member if rule.per_action else -1, *flags, theta2, tau))
-        places = (
-            list(itertools.product(range(mix.grid.size), repeat=len(mix.axes) - 1)) if self.has_grid else []
-        )
+        places = list(itertools.product(range(mix.grid.size), repeat=len(mix.axes) - 1)) if self.has_grid else []
         return inputs.Plan(
             nus=mix.grid.nus,
             thetas=self.thetas,
@@ -210,6 +196,4 @@ def check_masses(masses: dict[str, float]) -> None:
         if not (value == 0 or SMALLEST_MASS * (1 - 1e-9) <= value <= 1):
             raise ModelError(f"{name} is {value:g}. Give 0, or a share from {SMALLEST_MASS:g} to 1.")
     if sum(masses.values()) > 1 + ROUNDING:
-        raise ModelError(
-            f"{' + '.join(masses)} is {sum(masses.values()):.13g}. Give shares that sum to 1 at most."
-        )
+        raise ModelError(f"{' + '.join(masses)} is {sum(masses.values()):.13g}. Give shares that sum to 1 at most.")

@@ -58,9 +58,7 @@ def family_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     """φ of each family of rules; with latent types, within each type."""
     parameters = likelihood.parameters
     columns: dict[str, Floats] = {}
-    for learner, part, prefix in zip(
-        likelihood.learners, parameters.slices, parameters.prefixes, strict=True
-    ):
+    for learner, part, prefix in zip(likelihood.learners, parameters.slices, parameters.prefixes, strict=True):
         shares = learner.walk(working[part], shares=1).row_shares
         columns |= {prefix + name: shares[:, rows].sum(axis=1) for name, rows in _rows(learner).items()}
     return pd.DataFrame(columns, index=cell_index(likelihood.streams))
@@ -68,9 +66,7 @@ def family_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
 
 def _only_learner(likelihood: Likelihood) -> Learner:
     if len(likelihood.learners) > 1:
-        raise ModelError(
-            "With latent types, only the families' propensities are given. Take each type's model alone."
-        )
+        raise ModelError("With latent types, only the families' propensities are given. Take each type's model alone.")
     return likelihood.learners[0]
 
 
@@ -110,14 +106,10 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
         rules.append(_evidence_rules(learner, working).assign(family="evidence"))
     for name, rows in others.items():
         thetas = (
-            [*learner.plan.thetas[: len(rows) - 1], working[learner.layout.index["theta"]]]
-            if name == "herd"
-            else None
+            [*learner.plan.thetas[: len(rows) - 1], working[learner.layout.index["theta"]]] if name == "herd" else None
         )
         rules.append(
-            pd.DataFrame(
-                {"family": name, **({"theta": thetas} if thetas else {"member": np.arange(len(rows)) + 1})}
-            )
+            pd.DataFrame({"family": name, **({"theta": thetas} if thetas else {"member": np.arange(len(rows)) + 1})})
         )
     table, index = (
         pd.concat(rules, ignore_index=True).astype({"family": "category"}),
@@ -129,9 +121,7 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
             "rows. Ask for one session, or by family."
         )
     phi = [
-        np.column_stack(
-            [*([evidence] if has_evidence else []), *(shares[:, rows] for rows in others.values())]
-        )
+        np.column_stack([*([evidence] if has_evidence else []), *(shares[:, rows] for rows in others.values())])
         for evidence, shares in _walk_each(learner, working)
     ]
     table = table[["family", *table.columns.drop("family")]].iloc[np.tile(np.arange(len(table)), len(index))]

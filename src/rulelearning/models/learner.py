@@ -57,9 +57,7 @@ class Learner:
     def memory_length(self, values: Floats, out: inputs.Results) -> int:
         slopes = out.scores.size > 0
         if slopes not in self._lengths:
-            self._lengths[slopes] = threads.memory_length(
-                self.history, self.plan, self.tabler.tables, values, out
-            )
+            self._lengths[slopes] = threads.memory_length(self.history, self.plan, self.tabler.tables, values, out)
         return self._lengths[slopes]
 
     def walk(self, working: Floats, *, slopes: int = 0, jobs: int = 1, shares: int = 0) -> inputs.Results:

@@ -44,9 +44,7 @@ class Likelihood:
         self._chosen = streams.counts.sum(axis=1, keepdims=True)
         cells, actions = streams.counts.shape
         self._fisher = (
-            len(self.learners) == 1
-            and actions <= 10
-            and cells < (5000 if streams.level == "population" else 500)
+            len(self.learners) == 1 and actions <= 10 and cells < (5000 if streams.level == "population" else 500)
         )
 
     @classmethod

@@ -46,9 +46,7 @@ def _check_evidence(evidence: Mapping[str, Evidence]) -> None:
         raise ModelError(f"The evidence is {evidence!r}. Give a mapping of names to functions.")
     for name, function in evidence.items():
         if not re.fullmatch(r"\w+", str(name)):
-            raise ModelError(
-                f'Evidence is called "{name}". Give it a name of letters, digits and underscores.'
-            )
+            raise ModelError(f'Evidence is called "{name}". Give it a name of letters, digits and underscores.')
         if not callable(function):
             raise ModelError(f'Evidence "{name}" is {function!r}. Give a function of (game, others, own).')
 
@@ -60,9 +58,7 @@ def instance(rule: Rule | type[Rule]) -> Rule:
         try:
             made = rule()
         except TypeError as error:
-            raise ModelError(
-                f'Rule "{rule.name}" cannot be made: {error}. Pass an instance of it.'
-            ) from error
+            raise ModelError(f'Rule "{rule.name}" cannot be made: {error}. Pass an instance of it.') from error
     if not isinstance(made, Rule):
         raise ModelError(f"{rule!r} is not a rule. Derive its class from rulelearning.Rule.")
     name, taken = getattr(made, "name", ""), {*RULES, *BASES, *_FAMILIES}
@@ -72,14 +68,10 @@ def instance(rule: Rule | type[Rule]) -> Rule:
     if made.omit_last not in (None, "session", "run"):
         raise ModelError(f'{place} has omit_last={made.omit_last!r}. Choose "session", "run" or None.')
     if not isinstance(made.parameters, Mapping):
-        raise ModelError(
-            f"{place} has parameters={made.parameters!r}. Give a mapping of names to Parameters."
-        )
+        raise ModelError(f"{place} has parameters={made.parameters!r}. Give a mapping of names to Parameters.")
     for key, parameter in made.parameters.items():
         if not (isinstance(key, str) and key.isidentifier()):
-            raise ModelError(
-                f"{place} has a parameter {key!r}. Name it with letters, digits and underscores."
-            )
+            raise ModelError(f"{place} has a parameter {key!r}. Name it with letters, digits and underscores.")
         if not isinstance(parameter, Parameter):
             raise ModelError(f'{place}: parameter "{key}" is {parameter!r}. Write Parameter(low, high).')
     return made
@@ -100,9 +92,7 @@ def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
     match = _TERM.fullmatch(term)
     if match and match[1] in own:
         if match[2] and term != (label := own[match[1]].label).lower():
-            raise ModelError(
-                f'Your rule is "{label}", not "{term}". Set its options on the instance that you pass.'
-            )
+            raise ModelError(f'Your rule is "{label}", not "{term}". Set its options on the instance that you pass.')
         return own[match[1]]
     if not match or match[1] not in RULES:
         raise ModelError(f'There is no rule "{term}". {suggestion(term, [*RULES, *own])}')
@@ -125,10 +115,7 @@ def option_types(rule: type[Rule]) -> dict[str, dict[str, Any] | None]:
     for name in getattr(rule, "__dataclass_fields__", ()):
         hint = hints[name]
         words = [
-            word
-            for part in (hint, *typing.get_args(hint))
-            for word in typing.get_args(part)
-            if isinstance(word, str)
+            word for part in (hint, *typing.get_args(hint)) for word in typing.get_args(part) if isinstance(word, str)
         ]
         options[name] = {"true": True, "false": False} if hint is bool else {w: w for w in words} or None
     return options

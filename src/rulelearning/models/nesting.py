@@ -81,11 +81,7 @@ def _can_cooperate(reciprocity: Rule | None, small: Mix) -> bool:
 def _embed_mix(small: Mix, big: Mix, actions: int) -> Embedding | None:
     found, spare = Embedding(), {rule.name: rule for rule in big.added}
     for rule in small.added:
-        if (
-            rule.name == "cooperation"
-            and rule.name not in spare
-            and _can_cooperate(spare.get("reciprocity"), small)
-        ):
+        if rule.name == "cooperation" and rule.name not in spare and _can_cooperate(spare.get("reciprocity"), small):
             del spare["reciprocity"]
             found.names["delta_cooperation"], found.pinned["theta_reciprocity"] = "delta_reciprocity", 0.0
         elif rule.name in spare and (pinned := _as_rule(rule, spare.pop(rule.name), actions)) is not None:
@@ -118,18 +114,14 @@ def embed(small: Spec, big: Spec, actions: int) -> Embedding | None:
     """None where the small model is not known to be nested in the big one."""
     own, theirs = type_prefixes(small), type_prefixes(big)
     for hosts in itertools.permutations(range(len(big.types)), len(small.types)):
-        parts = [
-            _embed_mix(mix, big.types[host], actions) for mix, host in zip(small.types, hosts, strict=True)
-        ]
+        parts = [_embed_mix(mix, big.types[host], actions) for mix, host in zip(small.types, hosts, strict=True)]
         if any(part is None for part in parts):
             continue
         whole = Embedding(pinned={f"share{k + 1}": 0.0 for k in range(len(big.types) - 1) if k not in hosts})
         for k, (mix, host, part) in enumerate(zip(small.types, hosts, filter(None, parts), strict=True)):
             whole.names |= {own[k] + n: theirs[host] + part.names.get(n, n) for n in mix.parameters(actions)}
             whole.pinned |= {theirs[host] + name: value for name, value in part.pinned.items()}
-            whole.rests |= {
-                theirs[host] + name: [own[k] + n for n in rest] for name, rest in part.rests.items()
-            }
+            whole.rests |= {theirs[host] + name: [own[k] + n for n in rest] for name, rest in part.rests.items()}
             if k < len(small.types) - 1 and host == len(big.types) - 1:
                 whole.implied = f"share{k + 1}"
             elif k < len(small.types) - 1:
@@ -148,11 +140,7 @@ def parts(spec: Spec) -> list[Spec]:
     mix = spec.types[0]
     added = mix.added
     # With more than three rules, every subset would be too many fits.
-    kept = (
-        [added[:i] + added[i + 1 :] for i in range(len(added))]
-        if len(added) <= 3
-        else [(rule,) for rule in added]
-    )
+    kept = [added[:i] + added[i + 1 :] for i in range(len(added))] if len(added) <= 3 else [(rule,) for rule in added]
     mixes = [replace(mix, added=rules) for rules in kept]
     if len(added) == 1 and (isinstance(added[0], RIVALS) or not added[0].built_in):
         mixes.append(Mix(alone(added[0])))

@@ -64,9 +64,7 @@ class Parameters:
         numbers = {}
         for name, value in values.items():
             if name not in self.bounds:
-                raise ModelError(
-                    f'{self.spec.name} has no parameter "{name}". {suggestion(str(name), self.names)}'
-                )
+                raise ModelError(f'{self.spec.name} has no parameter "{name}". {suggestion(str(name), self.names)}')
             try:
                 numbers[name] = math.nan if value is None else float(value)
             except (TypeError, ValueError):
@@ -107,16 +105,10 @@ class Parameters:
 
     def public_slopes(self, public: Sequence[float], working: Floats, slopes: Floats) -> list[float]:
         parts = zip(self.layouts, self.slices, strict=True)
-        own = [
-            x
-            for layout, part in parts
-            for x in layout.public_slopes(public[part], working[part], slopes[part])
-        ]
+        own = [x for layout, part in parts for x in layout.public_slopes(public[part], working[part], slopes[part])]
         return own + list(slopes[self.shares].tolist())
 
     def refuse_blanks(self, places: Sequence[int], where: str) -> None:
         if places:
             names = listing(self.names[i] for i in places)
-            raise ModelError(
-                f"{self.spec.name} needs a value for {names} in {where}. Add it to the parameters."
-            )
+            raise ModelError(f"{self.spec.name} needs a value for {names} in {where}. Add it to the parameters.")

@@ -50,9 +50,7 @@ def simulate(spec: Spec, empty: Experiment, working: Floats, seed: int, jobs: in
 
     def play(number: int) -> Ints:
         streams = empty_streams(empty.take(chunks[number]), spec.level or "population", spec.rescale)
-        return _play(
-            parameters, streams, working[number % len(working)], seeds.generator(seed, "choices", number)
-        )
+        return _play(parameters, streams, working[number % len(working)], seeds.generator(seed, "choices", number))
 
     with ThreadPoolExecutor(jobs) as pool:
         actions = list((pool.map if len(chunks) > 1 else map)(play, range(len(chunks))))
@@ -84,9 +82,7 @@ def _play(parameters: Parameters, streams: Streams, working: Floats, rng: np.ran
     for time, (cells, slots) in enumerate(zip(_by_time(streams.time), slots_by_time, strict=True)):
         for learner, values, out, memory in players:
             learner.tabler.advance(values, time)
-            threads.walk_period(
-                learner.history, learner.plan, learner.tabler.tables, values, out, memory, time
-            )
+            threads.walk_period(learner.history, learner.plan, learner.tabler.tables, values, out, memory, time)
         predicted = np.array([out.predictions[cells] for _, _, out, _ in players])
         cumulative = predicted[kind[streams.stream[cells]], np.arange(len(cells))].cumsum(axis=1)
         place[cells] = np.arange(len(cells))

@@ -46,9 +46,7 @@ class Mix:
         names = [name for name, _ in self._parameters(2)]
         for name in names:
             if names.count(name) > 1:
-                raise ModelError(
-                    f'{self.name} has two parameters called "{name}". Add each rule once, or rename one.'
-                )
+                raise ModelError(f'{self.name} has two parameters called "{name}". Add each rule once, or rename one.')
 
     @property
     def name(self) -> str:
@@ -94,9 +92,7 @@ class Mix:
         if base.gain:
             yield (
                 "beta0",
-                Parameter(
-                    0, 1, "share of a rule's log-propensity that is kept", likely=(0.5, 1), log_from=-0.1
-                ),
+                Parameter(0, 1, "share of a rule's log-propensity that is kept", likely=(0.5, 1), log_from=-0.1),
             )
             meaning = "response of rules' propensities to their payoffs"
             yield (
@@ -135,9 +131,7 @@ class Spec:
         return "|".join(mix.name for mix in self.types)
 
     def default_level(self, feedback: str | None, anonymous: bool) -> Level:
-        follows_subjects = len(self.types) > 1 or any(
-            rule.individual for mix in self.types for rule in mix.rules
-        )
+        follows_subjects = len(self.types) > 1 or any(rule.individual for mix in self.types for rule in mix.rules)
         individual = follows_subjects or (feedback != "session" and not anonymous)
         return self.level or ("individual" if individual else "population")
 
@@ -150,9 +144,5 @@ def type_prefixes(spec: Spec) -> list[str]:
 def named_parameters(spec: Spec, actions: int = 2) -> dict[str, Parameter]:
     """Each type's parameters in turn, then the shares of all types but the last."""
     types = zip(type_prefixes(spec), spec.types, strict=True)
-    own = {
-        prefix + name: parameter
-        for prefix, mix in types
-        for name, parameter in mix.parameters(actions).items()
-    }
+    own = {prefix + name: parameter for prefix, mix in types for name, parameter in mix.parameters(actions).items()}
     return own | {f"share{k}": mass(f"share of subjects of type {k}") for k in range(1, len(spec.types))}

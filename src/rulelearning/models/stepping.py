@@ -74,9 +74,7 @@ class Stepper:
 
         state = dict(self._call("start", start))
         if not state and self.rule.overrides("update"):
-            raise self._fault(
-                "has an update but no state: return its memory from start, and keep none on self"
-            )
+            raise self._fault("has an update but no state: return its memory from start, and keep none on self")
         return state
 
     def update(self, state: State, period: int, params: Params) -> State:
@@ -102,9 +100,7 @@ class Stepper:
         states = [self.start(watched)]
         for period in range(periods - 1 if states[0] else 0):
             states.append(self.update(states[-1], period, watched))
-        history = {
-            key: self._call("update", _stack, [state[key] for state in states], runs) for key in states[0]
-        }
+        history = {key: self._call("update", _stack, [state[key] for state in states], runs) for key in states[0]}
         if not watched.read:
             self._history = history
         return history
@@ -128,15 +124,11 @@ class Stepper:
             raise self._fault(f"returned the shape {play.shape} for {runs} learners with {actions} actions")
         if isinstance(self.rule, LogitRule | Forecaster):
             if not np.isfinite(play.sum()):
-                raise self._fault(
-                    "returned numbers that are not finite (only a plain Rule can rule an action out)"
-                )
+                raise self._fault("returned numbers that are not finite (only a plain Rule can rule an action out)")
         elif not (play.min() >= 0 and np.abs(play.sum(axis=-1) - 1).max() < 1e-9):
             rows = play.reshape(-1, actions)
             bad = rows[np.argmin((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-9))]
-            raise self._fault(
-                f"returned {bad}, which is not a distribution (numbers from 0 up that sum to 1)"
-            )
+            raise self._fault(f"returned {bad}, which is not a distribution (numbers from 0 up that sum to 1)")
         return play
 
     def reward(self, state: State, period: int | None, params: Params) -> Floats:
@@ -159,9 +151,7 @@ class Stepper:
         """Each learner's first level."""
 
         def aspiration() -> Floats:
-            level = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(
-                self.rule.aspiration(self.batch.game)
-            )
+            level = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(self.rule.aspiration(self.batch.game))
             if level.shape[1:] != (1,) or not np.isfinite(level).all():
                 raise ValueError("an aspiration must be one finite number per learner")
             return np.asarray(level[:, 0])
@@ -177,16 +167,10 @@ class Stepper:
             parts = stepper.play(history, params)
             if self.rule.overrides("reward"):
                 parts.append(np.nan_to_num(stepper.reward(history, None, params)))
-            return np.concatenate(
-                [np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], axis=-1
-            )
+            return np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], axis=-1)
 
         cells = self.batch.cells[:6, :5]
         together = first_periods(cells)
         for part in np.s_[:, :1], np.s_[:, -1:], np.s_[:2, :]:
-            if not np.allclose(
-                first_periods(cells[part]), together[part[0], :, part[1]], rtol=1e-9, atol=1e-12
-            ):
-                raise self._fault(
-                    "mixes up learners or periods: its play changes with who is computed beside it"
-                )
+            if not np.allclose(first_periods(cells[part]), together[part[0], :, part[1]], rtol=1e-9, atol=1e-12):
+                raise self._fault("mixes up learners or periods: its play changes with who is computed beside it")

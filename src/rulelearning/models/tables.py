@@ -50,14 +50,10 @@ class Source:
             return dict(zip(self.parameters, own, strict=True)), np.empty((0, 1, 1))
         nudges = []
         for value, parameter in zip(own.tolist(), self.parameters.values(), strict=True):
-            nudge = _NUDGE * max(
-                abs(value), abs(parameter.log_from or min(1, parameter.high - parameter.low))
-            )
+            nudge = _NUDGE * max(abs(value), abs(parameter.log_from or min(1, parameter.high - parameter.low)))
             nudges.append((value + nudge if value + nudge <= parameter.high else value - nudge) - value)
         columns = own[:, None] + np.eye(len(own), len(own) + 1, 1) * np.array(nudges)[:, None]
-        return dict(zip(self.parameters, columns[..., None, None], strict=True)), np.reshape(
-            nudges, (-1, 1, 1)
-        )
+        return dict(zip(self.parameters, columns[..., None, None], strict=True)), np.reshape(nudges, (-1, 1, 1))
 
 
 class Tabler:
@@ -79,9 +75,7 @@ class Tabler:
             source.row, source.members = rows, actions if source.rule.per_action else max(size)
             source.tangent = tangents
             rows, tangents = rows + source.members, tangents + source.members * len(source.slots)
-        layout.check_size(
-            columns * (rows + tangents + len(layout.thetas) * len(self.evidence)) * (actions + 1)
-        )
+        layout.check_size(columns * (rows + tangents + len(layout.thetas) * len(self.evidence)) * (actions + 1))
         self.tables = Tables(
             column=column,
             play=np.zeros((rows, actions + 1, columns)),
@@ -134,9 +128,7 @@ class Tabler:
         self, given: int, stepper: Stepper, state: State, params: Params, period: int | None
     ) -> None:
         batch, lanes = stepper.batch, len(params["theta"])
-        rows = _as_rows(
-            stepper.play(state, params)[0], batch, lanes, len(batch.cells) if period is None else 1
-        )
+        rows = _as_rows(stepper.play(state, params)[0], batch, lanes, len(batch.cells) if period is None else 1)
         self.tables.evidence[given, batch.columns(period), : rows.shape[1], :lanes] = rows.T
 
     def _put(
@@ -177,9 +169,7 @@ class Tabler:
             history = stepper.history(params)
             self._put_play(tables, source, stepper.play(history, params), stepper.batch, None, nudges)
             if source.rule.overrides("reward"):
-                self._put_reward(
-                    tables, source, stepper.reward(history, None, params), stepper.batch, None, nudges
-                )
+                self._put_reward(tables, source, stepper.reward(history, None, params), stepper.batch, None, nudges)
 
     def whole(self, values: Floats, slopes: bool) -> Tables:
         """The tables at these values of the slots. Threads may call this at once."""
@@ -217,9 +207,7 @@ class Tabler:
                     if not 0 <= period < len(batch.cells):
                         continue
                     state = (
-                        stepper.update(self._states[stepper], period - 1, params)
-                        if period
-                        else stepper.start(params)
+                        stepper.update(self._states[stepper], period - 1, params) if period else stepper.start(params)
                     )
                     self._states[stepper] = state
                     if is_evidence:

@@ -58,8 +58,7 @@ class Derived(NamedTuple):
 def derived(fit: Estimate) -> dict[str, dict[str, Derived]]:
     """What follows from the parameters, by the parameter after which it is shown."""
     after = {
-        name: {name.replace("beta1", "gain"): Derived(gain, "(1 − beta0) beta1")}
-        for name, gain in fit.gains.items()
+        name: {name.replace("beta1", "gain"): Derived(gain, "(1 − beta0) beta1")} for name, gain in fit.gains.items()
     }
     if (types := len(fit.type_shares)) > 1:
         rest = Derived(fit.type_shares[f"type{types}"], f"the remaining subjects, of type {types}")

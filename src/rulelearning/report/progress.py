@@ -24,9 +24,7 @@ class _Bar:
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
         )
-        self.bars = bars.Progress(
-            *columns, bars.TimeRemainingColumn(), "left", console=self._console, transient=True
-        )
+        self.bars = bars.Progress(*columns, bars.TimeRemainingColumn(), "left", console=self._console, transient=True)
         self._name, self._task = "", self.bars.add_task("")
         self._due = time.monotonic() + _QUIET_SECONDS
 

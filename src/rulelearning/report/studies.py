@@ -46,9 +46,7 @@ def verdict_table(test: Verdict, simulated: bool = False) -> Table:
         notes.append("The models are not nested, so χ² does not apply and the statistic may be negative.")
     elif not math.isnan(test.chi2_p_value) and (test.chi2_fails or len(test.draws)):
         caveat = f" It does not hold here: {test.chi2_fails}." if test.chi2_fails else ""
-        notes.append(
-            f"The papers' χ² test, with {_freedom(test)}, gives {p_text(test.chi2_p_value)}.{caveat}"
-        )
+        notes.append(f"The papers' χ² test, with {_freedom(test)}, gives {p_text(test.chi2_p_value)}.{caveat}")
     if not math.isnan(test.clustered_z):
         p_value = "" if math.isnan(test.clustered_p_value) else f", {p_text(test.clustered_p_value)}"
         notes.append(

@@ -92,9 +92,7 @@ def _cells(column: pd.Series[Any], form: str | None) -> list[Cell]:
     return ["" if blank else str(value) for value, blank in zip(column, column.isna(), strict=True)]
 
 
-def of_frame(
-    frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), form: str | None = None
-) -> Table:
+def of_frame(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), form: str | None = None) -> Table:
     """Any DataFrame. Its index is shown, unless it only counts the rows."""
     counts_rows = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
     levels = [] if counts_rows else [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]

@@ -23,12 +23,8 @@ class Reinforcement(Rule):
         "reinforcement_strength": Parameter(
             0.01, 1000, "weight of the first propensities, in mean payoffs", likely=(0.3, 20), log_from=0.1
         ),
-        "reinforcement_forgetting": Parameter(
-            0, 1, "share of the propensities lost each period", likely=(0, 0.6)
-        ),
-        "reinforcement_spill": Parameter(
-            0, 1, "share of a payoff that goes to other actions", likely=(0, 0.6)
-        ),
+        "reinforcement_forgetting": Parameter(0, 1, "share of the propensities lost each period", likely=(0, 0.6)),
+        "reinforcement_spill": Parameter(0, 1, "share of a payoff that goes to other actions", likely=(0, 0.6)),
     }
 
     def _zero(self, game: GameView) -> Floats | float:

@@ -51,9 +51,7 @@ def named_sides(rows: Rows, games: dict[str, Game]) -> tuple[list[Side], Ints]:
             place = _role(rows, int(row), listed[game[row]], role[row])
             found[i] = MISSING if place == MISSING else starts[game[row]] + place
     if "role" in rows and not any(sides[i].role for i in found if i != MISSING):
-        rows.log.notes.append(
-            f"The roles in {rows.log.fields.pop('role')} are not used: all play one game as equals."
-        )
+        rows.log.notes.append(f"The roles in {rows.log.fields.pop('role')} are not used: all play one game as equals.")
     return sides, found[pair]
 
 
@@ -99,8 +97,7 @@ def embedded_sides(rows: Rows) -> tuple[list[Side], Ints]:
         sides += game.sides
     rows.log.fields.pop("role", None)
     rows.log.notes.append(
-        f"The games are the matrices in {rows.log.fields['game']}, read as [own][other], with actions "
-        "numbered from 0."
+        f"The games are the matrices in {rows.log.fields['game']}, read as [own][other], with actions numbered from 0."
     )
     found = [index[views[code]] if code in views else MISSING for code in range(len(column.labels))]
     return sides, np.array(found)[column.codes]
@@ -148,9 +145,7 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
     choosers = [each if name == "action" else each.other for each in sides]
     menus = {actions: i for i, actions in enumerate(dict.fromkeys(each.actions for each in choosers))}
     # A row without a game, the last menu, can have no action.
-    table = np.array(
-        [_matched(column.labels, actions, "+" in rows.log.fields[name]) for actions in [*menus, ()]]
-    )
+    table = np.array([_matched(column.labels, actions, "+" in rows.log.fields[name]) for actions in [*menus, ()]])
     action = table[np.array([*(menus[each.actions] for each in choosers), len(menus)])[side], column.codes]
     if not (action == UNKNOWN).any():
         return np.asarray(action)
@@ -163,11 +158,7 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
     raise rows.error(
         row,
         f"{what} is not in {chooser.title} ({listing(chooser.actions)}). "
-        + (
-            "oTree saves 0 when a page times out; blank such cells. Otherwise, correct"
-            if timeout
-            else "Correct"
-        )
+        + ("oTree saves 0 when a page times out; blank such cells. Otherwise, correct" if timeout else "Correct")
         + " the row, or list the action in the game as the file spells it.",
     )
 
@@ -175,7 +166,5 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
 def _matched(labels: list[str], actions: tuple[str, ...], joined: bool) -> Ints:
     found = positions(labels, actions)
     if joined:  # "A+C" is also the action "AC".
-        found = np.where(
-            found == UNKNOWN, positions([text.replace("+", "") for text in labels], actions), found
-        )
+        found = np.where(found == UNKNOWN, positions([text.replace("+", "") for text in labels], actions), found)
     return found

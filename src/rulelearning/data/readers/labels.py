@@ -52,9 +52,7 @@ def positions(labels: Sequence[str], known: Sequence[str]) -> Ints:
     for i, name in enumerate(known):
         near[loose(name)] = UNKNOWN if loose(name) in near else i
     found = [
-        exact[text]
-        if text in exact
-        else near.get(loose(text), MISSING if folded(text) in BLANKS else UNKNOWN)
+        exact[text] if text in exact else near.get(loose(text), MISSING if folded(text) in BLANKS else UNKNOWN)
         for text in labels
     ]
     return np.array(found, dtype=np.int64)
@@ -89,9 +87,7 @@ class Column:
         try:
             codes, distinct = pd.factorize(cells)
         except TypeError:  # Cells that hold matrices cannot be hashed.
-            codes, distinct = pd.factorize(
-                cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore")
-            )
+            codes, distinct = pd.factorize(cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore"))
         labels = [cell.strip() if type(cell) is str else label(cell) for cell in np.asarray(distinct)]
         if escaped:
             labels = [text[1:] if text[:2] in _ESCAPED else text for text in labels]
@@ -114,9 +110,7 @@ class Column:
             return columns[0]
         codes = dense(*(column.codes for column in columns))
         parts = [[_plain(column[row]) for column in columns] for row in firsts(codes)]
-        return cls(
-            codes, ["" if any(folded(x) in BLANKS for x in part) else "+".join(part) for part in parts]
-        )
+        return cls(codes, ["" if any(folded(x) in BLANKS for x in part) else "+".join(part) for part in parts])
 
     def __getitem__(self, row: int | np.integer[Any]) -> str:
         return self.labels[int(self.codes[row])]
@@ -146,9 +140,7 @@ class Column:
         spellings: dict[str, set[str]] = {}
         for key, text in zip(keys, column.labels, strict=True):
             spellings.setdefault(key, set()).add(_plain(text))
-        order = sorted(
-            spellings, key=lambda k: (1, _natural(k), k) if math.isnan(x := value(k)) else (0, x, k)
-        )
+        order = sorted(spellings, key=lambda k: (1, _natural(k), k) if math.isnan(x := value(k)) else (0, x, k))
         rank = {key: i for i, key in enumerate(order)}
         codes = np.array([rank[key] for key in keys], dtype=np.int64)[column.codes]
         merged = [sorted(spellings[key]) for key in order if len(spellings[key]) > 1]

@@ -23,9 +23,7 @@ def known_feedback(feedback: object) -> Feedback | None:
     return None if feedback is None else options[options.index(feedback)]
 
 
-def matched(
-    data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback: Feedback | None
-) -> Experiment:
+def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback: Feedback | None) -> Experiment:
     """The experiment with its groups and partners. `met` is each row's partner's action."""
     n_slots = len(data.action)
     grouped = "group" in rows and not rows["group"].among(BLANKS).all()
@@ -80,9 +78,7 @@ def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
     partner = np.where(found >= 0, found - data.subject_starts[session], MISSING)
     if (own := partner == position).any():
         row = rows.first(own)
-        raise rows.error(
-            row, f"subject {column[row]} is its own partner. Correct the row, or leave the partner blank."
-        )
+        raise rows.error(row, f"subject {column[row]} is its own partner. Correct the row, or leave the partner blank.")
     if (strangers := (found < 0) & (code != MISSING)).any():
         row = rows.first(strangers)
         left_out = any(rows.log.counts[name] for name in ("filtered", "bots", "unused_slots"))
@@ -165,9 +161,7 @@ def _note_sizes(data: Experiment, rows: Rows) -> None:
     if data.group is not None:
         known[0] = size > 1
     if known and (alone := int(np.count_nonzero(chose & ~np.any(known, axis=0)))):
-        rows.log.warnings.append(
-            f"For {counted(alone, 'choice')} the file does not say whom the subject met."
-        )
+        rows.log.warnings.append(f"For {counted(alone, 'choice')} the file does not say whom the subject met.")
     if (odd := chose & (players > 2) & (size != players)).any():
         first = int(odd.argmax())
         rows.log.warnings.append(

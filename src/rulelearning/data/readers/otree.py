@@ -94,11 +94,7 @@ def _likely(table: Table, apps: dict[str, dict[int, dict[str, int]]], request: R
             for field, position in fields.items():
                 short = field.split(".", 1)[1]
                 fits = short not in _BUILT_IN if keys is None else keys & {squeezed(field), squeezed(short)}
-                if (
-                    fits
-                    and field not in found
-                    and not Column.of(table.cells.iloc[:, position]).among(BLANKS).all()
-                ):
+                if fits and field not in found and not Column.of(table.cells.iloc[:, position]).among(BLANKS).all():
                     found[field] = None
         return list(found)
 

@@ -39,9 +39,7 @@ def laid_out(rows: Rows, sides: Sequence[Side], side: Ints, action: Ints) -> tup
     slot_side = scattered(side, slot, n_slots)
     if (slot_side == MISSING).any():
         equals = np.array([each.role is None for each in sides])
-        slot_side = _filled(
-            slot_side, equals, n_subjects, n_periods, opens | _all_change(slot_side, width, opens)
-        )
+        slot_side = _filled(slot_side, equals, n_subjects, n_periods, opens | _all_change(slot_side, width, opens))
     opens |= _all_change(slot_side, width, opens)
     used = np.bincount(slot_side, minlength=len(sides)) > 0
 
@@ -143,9 +141,7 @@ def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
     if "run" in rows:
         runs = rows["run"].used().labels
         if any(_pattern(a) != _pattern(b) for a, b in pairwise(runs)):
-            rows.log.warnings.append(
-                f"Runs are taken in this order: {listing(runs)}. Number them to change it."
-            )
+            rows.log.warnings.append(f"Runs are taken in this order: {listing(runs)}. Number them to change it.")
 
 
 def _pattern(text: str) -> str:

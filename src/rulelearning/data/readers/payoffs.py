@@ -48,14 +48,10 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
         agrees = checked & (np.abs(paid - expected) <= slack)
         wrong = checked & ~agrees & (certain | ~possible)
         if not wrong.any() and (agrees.any() or not (failures or certain.any())):
-            rows.log.notes.append(
-                f"{field} agrees with the game in {counted(int(agrees.sum()), 'row')}, {how}."
-            )
+            rows.log.notes.append(f"{field} agrees with the game in {counted(int(agrees.sum()), 'row')}, {how}.")
             return
         if wrong.any():
-            failures.append(
-                (int(np.count_nonzero(checked & ~agrees)), how, expected, wrong, checked & certain)
-            )
+            failures.append((int(np.count_nonzero(checked & ~agrees)), how, expected, wrong, checked & certain))
     _, how, expected, wrong, _ = min(failures, key=lambda failure: failure[0])
     row = rows.first(wrong)
     due = f"{expected[row]:g} {how}" if np.isfinite(expected[row]) else f"from {low[row]:g} to {high[row]:g}"
@@ -66,9 +62,7 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     where = f"{field} disagrees with the game, first at {rows.place(row, folder=False)}: {problem}"
     for _, _, expected, _, sure in failures:
         if (line := _other_units(expected[sure], paid[sure], tolerance)) and sure[row]:
-            rows.log.warnings.append(
-                f"{where} It is in other units: {line[0]:.4g} × the game's {line[1]:+.4g}."
-            )
+            rows.log.warnings.append(f"{where} It is in other units: {line[0]:.4g} × the game's {line[1]:+.4g}.")
             return
     hint = "Check that the matrix is not transposed (its rows are one's own actions), and who met whom."
     if binding:
@@ -159,9 +153,7 @@ def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None)
             complete[slots] &= size == side.players - 1
         if paid is not None:
             cells = side.matrix[action]
-            any_one[slots] = cells[
-                each, np.where(met > 0, np.abs(cells - paid[slots, None]), np.inf).argmin(1)
-            ]
+            any_one[slots] = cells[each, np.where(met > 0, np.abs(cells - paid[slots, None]), np.inf).argmin(1)]
         expected[:, slots[(size == 0) | (group[slots] == MISSING)]] = np.nan
     certain = complete & ~np.isnan(mean)
     yield f"against the others in its {pool}", mean, certain

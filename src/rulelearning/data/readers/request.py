@@ -84,9 +84,7 @@ class Request:
 
     def without(self, name: str) -> "Request":
         """The request once a reader has met the condition on `name`."""
-        return Request(
-            self.columns, {key: values for key, values in self.where.items() if key != self.key(name)}
-        )
+        return Request(self.columns, {key: values for key, values in self.where.items() if key != self.key(name)})
 
     def key(self, name: str) -> str | None:
         """The condition on `name`, as the user spelt it."""

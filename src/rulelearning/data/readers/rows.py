@@ -100,9 +100,7 @@ def gathered(tables: list[Table]) -> Rows:
         log,
     )
     if len(rows) > MOST_SLOTS:
-        raise DataError(
-            f"The files have {len(rows):,} rows, and the limit is {MOST_SLOTS:,}. Fit them in parts."
-        )
+        raise DataError(f"The files have {len(rows):,} rows, and the limit is {MOST_SLOTS:,}. Fit them in parts.")
     if not len(rows):
         raise _nothing_left(tables)
     _hide_people(rows)
@@ -178,9 +176,7 @@ def _order_keys(rows: Rows) -> None:
         rows.columns[name], merged = rows[name].ordered()
         blank = rows[name].among(BLANKS) if name in ("run", "period") else rows[name].blank()
         if blank.any():
-            raise rows.error(
-                rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row."
-            )
+            raise rows.error(rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row.")
         if merged:
             rows.log.warnings.append(
                 f'Labels that differ only in case, spaces or leading zeros are one {name}: "'

@@ -54,9 +54,7 @@ def _stacked_counts(table: Table) -> Table:
     return replace(table, cells=pd.concat(pieces, ignore_index=True), lines=lines, request=request)
 
 
-def _from_frame(
-    frame: pd.DataFrame, source: str, name: str, kind: str, request: Request, first: int
-) -> Table:
+def _from_frame(frame: pd.DataFrame, source: str, name: str, kind: str, request: Request, first: int) -> Table:
     _within_limit(len(frame), source)
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     cells = frame.reset_index(levels) if levels else frame

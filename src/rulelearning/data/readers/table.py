@@ -53,9 +53,7 @@ class Table:
         found = []
         for name in [spec] if spec in self.header else map(str.strip, spec.split("+")):
             if (match := self.find(name)) is None and name not in ("file", "sheet"):
-                raise DataError(
-                    f'{self.source} has no column "{name}". {suggestion(name, self.candidates())}'
-                )
+                raise DataError(f'{self.source} has no column "{name}". {suggestion(name, self.candidates())}')
             found.append(match or name)
         return found
 
@@ -100,9 +98,7 @@ class Table:
         if self.keys is None:
             return names
         own = ("participant.", "session.", "time")
-        offered = [
-            text for text in names if not text.lower().startswith(own) and self.header.count(text) == 1
-        ]
+        offered = [text for text in names if not text.lower().startswith(own) and self.header.count(text) == 1]
         return [text for text in offered if not self.column([text]).among(BLANKS).all()]
 
     def _usual(self, name: str, taken: set[str]) -> str | None:

@@ -50,9 +50,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
                 "it. The file is cut short or was edited; use z-Tree's own copy."
             )
     if not tables:
-        raise DataError(
-            f"{source} is a z-Tree file with no rows. Give the file of a session that was played."
-        )
+        raise DataError(f"{source} is a z-Tree file with no rows. Give the file of a session that was played.")
     chosen = request.choose("table", list(tables), ["subjects"] if "subjects" in tables else [], source)
     if len(chosen) > 1:
         raise DataError(f"{source}: the tables {listing(chosen)} cannot be read together. Choose one.")
@@ -81,9 +79,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
         np.array([line for block in blocks for line in block[1]], dtype=np.int64),
         request.without("treatment") if own is request else request,
         keys=_KEYS,
-        notes=[
-            f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."
-        ],
+        notes=[f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."],
     )
 
 
@@ -102,9 +98,7 @@ def _blocks(
             continue  # Version 5's markers, and its list of the clients.
         cells[1] = folded(cells[1])
         key = _, treatment, name = tuple(cells[:3])
-        if cells[3] == "Period" or (
-            name != "subjects" and all(map(_VARIABLE.fullmatch, line[3 : len(cells)]))
-        ):
+        if cells[3] == "Period" or (name != "subjects" and all(map(_VARIABLE.fullmatch, line[3 : len(cells)]))):
             latest[key] = (["session", "treatment", "table", *cells[3:]], [], [])
         elif key in latest and len(cells) <= len(latest[key][0]) <= len(line):
             header, numbers, rows = latest[key]

@@ -74,9 +74,7 @@ def null_distribution(test: Verdict, simulated: bool, ax: Axes | None) -> Figure
 
 def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
     ax, places = style.axes(ax, 1.5 + 0.36 * len(frame)), np.arange(len(frame))
-    kind, score = (
-        ("held_out", "held-out log-likelihood") if "held_out" in frame else ("loglik", "log-likelihood")
-    )
+    kind, score = ("held_out", "held-out log-likelihood") if "held_out" in frame else ("loglik", "log-likelihood")
     gaps, errors = frame[f"{kind}_diff"].to_numpy(), frame[f"{kind}_se"].to_numpy()
     finite = np.isfinite(gaps)
     ax.axvline(0, color=style.GREY, lw=0.8)
@@ -88,16 +86,12 @@ def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
     ax.grid(axis="y", lw=0.3)
     bars = "\n(bars: two standard errors, clustered by session)" * bool(np.isfinite(errors).any())
     ax.set_xlabel(f"{score} less the best model's{bars}")
-    return style.titled(
-        ax, f"Models at the {frame.attrs['level']} level{simulated_tag(frame.attrs['simulated'])}"
-    )
+    return style.titled(ax, f"Models at the {frame.attrs['level']} level{simulated_tag(frame.attrs['simulated'])}")
 
 
 def power(outlook: Outlook, ax: Axes | None) -> Figure:
     if outlook.rejection.empty:
-        raise ModelError(
-            'This study tested nothing, so it has no power. Give a null, as in null="no-learning".'
-        )
+        raise ModelError('This study tested nothing, so it has no power. Give a null, as in null="no-learning".')
     ax, frame = style.axes(ax), outlook.rejection
     ax.errorbar(
         frame.index, frame["power"], 2 * frame["se"], fmt="o-", color=style.BLUE, capsize=3,

@@ -28,9 +28,7 @@ def shares(frame: pd.DataFrame, band: float, title: str) -> Figure:
             ax.vlines(periods, rows["low"], rows["high"], color=style.SKY, alpha=0.35, lw=8)
         tick = "_" if len(rows) == 1 else ""
         ax.plot(rows["simulated"], "--", marker=tick, color=style.BLUE, lw=1.2, label="mean of simulations")
-        ax.plot(
-            rows["predicted"], marker=tick, color=style.VERMILION, lw=1.2, label="predicted one period ahead"
-        )
+        ax.plot(rows["predicted"], marker=tick, color=style.VERMILION, lw=1.2, label="predicted one period ahead")
         ax.plot(rows["observed"], "o", color=style.INK, ms=1.5 if small else 3, label="observed")
         ax.set_title(style.label(action, 64 // min(len(actions), 4)), fontsize=9)
     top = min(1.0, 1.1 * float(frame[["observed", "high", "predicted"]].to_numpy().max()))
@@ -51,9 +49,7 @@ def _over_time(ax: Axes, frame: pd.DataFrame, streams: Streams, names: list[str]
     for number, (column, name) in enumerate(zip(means, names, strict=True)):
         # A legend leaves out any label that begins with an underscore, hence the space.
         ax.plot(means[column], label=" " + style.label(name, 20), **style.series(number, len(means)))
-    opening = np.flatnonzero(np.bincount(streams.time, streams.opens_run) / np.bincount(streams.time) > 0.5)[
-        1:
-    ]
+    opening = np.flatnonzero(np.bincount(streams.time, streams.opens_run) / np.bincount(streams.time) > 0.5)[1:]
     if len(opening) <= len(means) // 3:
         for number, time in enumerate(opening):
             ax.axvline(time + 0.5, color=style.GREY, lw=0.8, label=None if number else " new run")
@@ -76,9 +72,7 @@ def dominant_mode(likelihood: Likelihood, working: Floats, title: str, ax: Axes 
     ax, grid = style.axes(ax), np.sort(likelihood.learners[0].plan.nus)
     names = [f"{name} ({EVIDENCE[name]})" if name in EVIDENCE else name for name in frame.columns]
     _over_time(ax, frame, likelihood.streams, names)
-    ax.set_yscale(
-        "symlog", base=grid[-1] / grid[-2] if len(grid) > 2 else 4, linthresh=grid[1], linscale=0.75
-    )
+    ax.set_yscale("symlog", base=grid[-1] / grid[-2] if len(grid) > 2 else 4, linthresh=grid[1], linscale=0.75)
     ax.set_yticks(grid, [f"{value:.3g}" for value in grid])
     ax.minorticks_off()
     ax.set(ylabel="weight of the evidence (log scale)", ylim=(-0.2 * grid[1], 1.3 * grid[-1]))

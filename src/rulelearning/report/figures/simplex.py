@@ -36,9 +36,7 @@ def _ternary(shares: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _regions(ax: Any, replier: Side) -> None:
     """Each action's lead over the best of the others is 0 on its separatrix, whatever the kind of game."""
-    grid = (
-        np.array([(a, b, _STEPS - a - b) for a in range(_STEPS + 1) for b in range(_STEPS + 1 - a)]) / _STEPS
-    )
+    grid = np.array([(a, b, _STEPS - a - b) for a in range(_STEPS + 1) for b in range(_STEPS + 1 - a)]) / _STEPS
     payoffs = replier.payoffs(grid) / (replier.high - replier.low)
     drawn, whose = 0, "best reply" if replier.role is None else f"{style.label(replier.role, 16, 1)}'s reply"
     for action, own in enumerate(payoffs.T):
@@ -51,9 +49,7 @@ def _regions(ax: Any, replier: Side) -> None:
         if lead.min() < -TIE:
             ax.tricontour(*_ternary(grid), lead, levels=[0], colors=style.INK, linestyles=[(0, (1, 2))])
         names = " or ".join(np.array(replier.actions)[twins])
-        ax.plot(
-            [], [], [], "s", color=colour, mec=style.GREY, ms=9, label=f"{whose} {style.label(names, 16, 1)}"
-        )
+        ax.plot([], [], [], "s", color=colour, mec=style.GREY, ms=9, label=f"{whose} {style.label(names, 16, 1)}")
         drawn += 1
     if drawn > 1:
         ax.plot([], [], [], linestyle=(0, (1, 2)), color=style.INK, label="separatrix")
@@ -98,9 +94,7 @@ def _distance(spots: Floats, things: Floats) -> Floats:
 def simplex(paths: Paths, side: int, simulated: Sequence[Floats], title: str, ax: Axes | None) -> Figure:
     game = paths.data.sides[side]
     if len(game.actions) != 3:
-        raise DataError(
-            f"The simplex shows three actions, and {game.title} has {len(game.actions)}. Use plot.shares."
-        )
+        raise DataError(f"The simplex shows three actions, and {game.title} has {len(game.actions)}. Use plot.shares.")
     if ax is not None and getattr(ax, "name", None) != "ternary":
         raise ModelError('The simplex needs axes made with projection="ternary", after `import mpltern`.')
     plot: Any = ax or style.blank(4.3).add_subplot(projection="ternary")
@@ -120,9 +114,7 @@ def simplex(paths: Paths, side: int, simulated: Sequence[Floats], title: str, ax
 
     # Below the base, labels run inwards, so that long ones take no room from the triangle.
     places = ("left", "top"), ("center", "bottom"), ("right", "top")
-    for axis, action, (across, up) in zip(
-        (plot.laxis, plot.taxis, plot.raxis), game.actions, places, strict=True
-    ):
+    for axis, action, (across, up) in zip((plot.laxis, plot.taxis, plot.raxis), game.actions, places, strict=True):
         axis.set_ticks([])
         axis.set_label_rotation_mode("manual")
         axis.set_label_text(style.label(action, 20), ha=across, va=up)
