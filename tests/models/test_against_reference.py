@@ -185,6 +185,19 @@ def test_propensities_and_the_dominant_mode(name):
         assert_allclose(likelihood.dominant_mode(params)[axes], modes, atol=1e-12)
 
 
+def test_kinds_split_the_grid_by_its_largest_weight():
+    data, params = rl.example(), values_for("stahl2001")
+    expected = reference.propensities(
+        data.to_frame(), reference.paper_games(), "stahl2001", params, level="population"
+    )[0]
+    weights = expected[["nu0", "nu1", "nu2", "nu3"]]
+    ties = weights.eq(weights.nu1, axis=0).sum(axis=1)
+    level1 = (expected.phi / ties).where((weights.nu1 == weights.max(axis=1)) & (weights.nu1 > 0), 0)
+    kinds = rl.model("stahl2001").likelihood(data).propensities(params, "kind")
+    assert_allclose(kinds["level-1 evidence"], level1.groupby(expected.t).sum(), atol=1e-12)
+    assert_allclose(kinds.sum(axis=1), 1, atol=1e-12)
+
+
 def test_propensities_of_one_session_are_those_among_all():
     likelihood, params = rl.model().likelihood(named("ragged").data), values_for("stahl-haruvy2002")
     whole = likelihood.propensities(params).xs("2", drop_level=False)

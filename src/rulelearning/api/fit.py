@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -66,8 +66,8 @@ class Fit(Result, Estimate):
         """The probability of each action (a column) for each stream and period (a row)."""
         return Likelihood(self.bound_likelihood).predict(self.values)
 
-    def propensities(self, by: Literal["family", "rule"] = "family", *, session: str | None = None) -> pd.DataFrame:
-        """The probability φ of each family of rules by period, or, in a long table, of each rule."""
+    def propensities(self, by: learned.By = "family", *, session: str | None = None) -> pd.DataFrame:
+        """The probability φ by period of each "family" of rules, of each "kind", or of each "rule"."""
         return Likelihood(self.bound_likelihood).propensities(self.values, by, session=session)
 
     def dominant_mode(self, *, session: str | None = None) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from rulelearning.api.running import within
 from rulelearning.core.errors import ModelError
@@ -45,14 +45,15 @@ class Likelihood:
             self._inner.streams, self._inner.predictions(self._inner.working(params)[1], self._jobs)
         )
 
-    def propensities(
-        self, params: Values, by: Literal["family", "rule"] = "family", *, session: str | None = None
-    ) -> pd.DataFrame:
-        """The probability φ of each family of rules by period, or, in a long table, of each rule."""
-        if by not in ("family", "rule"):
-            raise ModelError(f'Cannot give propensities by "{by}". Choose "family" or "rule".')
-        shares = learned.family_shares if by == "family" else learned.rule_shares
-        return shares(self._within(session), self._inner.working(params)[1])
+    def propensities(self, params: Values, by: learned.By = "family", *, session: str | None = None) -> pd.DataFrame:
+        """The probability φ of each family of rules by period, or, in a long table, of each rule.
+
+        `by="kind"` splits the grid's rules by the evidence that they weigh most.
+        """
+        tables = {"family": learned.family_shares, "kind": learned.kind_shares, "rule": learned.rule_shares}
+        if by not in tables:
+            raise ModelError(f'Cannot give propensities by "{by}". Choose "family", "kind" or "rule".')
+        return tables[by](self._within(session), self._inner.working(params)[1])
 
     def dominant_mode(self, params: Values, *, session: str | None = None) -> pd.DataFrame:
         """By period, the mean weights of the evidence rules at least half as likely as the likeliest."""

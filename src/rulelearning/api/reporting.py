@@ -197,14 +197,15 @@ def _fit_to_data(fit: Fit, check: PredictiveCheck) -> Iterator[Block]:
 
 def _learned(fit: Fit) -> Iterator[Block]:
     mix, *other_types = fit.bound_likelihood.spec.types
-    if any(own.base.herd or (own.base.gain and own.added) for own in (mix, *other_types)):
-        caption = "The probability that a choice comes from each kind of rule."
-        yield Image.of(plot.propensities(fit), "Kinds of rule by period", caption)
+    first = ""
+    if len(fit.bound_likelihood.streams) > _MOST_LEARNERS:
+        fit, first = fit._of_session(fit.data.sessions[0]), " This is the first session."
+    if any(own.base.gain and (own.added or own.axes) for own in (mix, *other_types)):
+        caption = "The probability of each kind of rule. Evidence rules go by the evidence that they weigh most."
+        yield Image.of(plot.propensities(fit), "Kinds of rule by period", caption + first)
     if mix.base.grid and not other_types:
         caption = "The mean weight on each kind of evidence, among rules at least half as likely as the likeliest."
-        if len(fit.bound_likelihood.streams) > _MOST_LEARNERS:
-            fit, caption = fit._of_session(fit.data.sessions[0]), f"{caption} This is the first session."
-        yield Image.of(plot.dominant_mode(fit), "Dominant mode by period", caption)
+        yield Image.of(plot.dominant_mode(fit), "Dominant mode by period", caption + first)
 
 
 def _provenance(fit: Fit, command: str | None) -> Iterator[Block]:

@@ -21,6 +21,7 @@ from rulelearning.data.readers.payoffs import check_payoffs
 from rulelearning.data.readers.request import Request, is_private
 from rulelearning.data.readers.rows import Rows, gathered
 from rulelearning.data.reading import Reading
+from rulelearning.data.tidy import ORIGIN, SIMULATED
 from rulelearning.games.files import GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
 
@@ -81,7 +82,8 @@ def assemble(
         check_payoffs(data, rows, slot)
     else:
         rows.log.fields.pop("payoff", None)
-    return replace(data, reading=_record(data, rows, request)), found is not None
+    simulated = any(ORIGIN in t.header and SIMULATED in t.column([ORIGIN]).labels for t in rows.tables)
+    return replace(data, reading=_record(data, rows, request), simulated=simulated), found is not None
 
 
 def _own(sides: list[Side], data: Experiment) -> Ints:

@@ -12,6 +12,8 @@ from rulelearning.core.arrays import Ints
 from rulelearning.data.experiment import MISSING, Experiment
 
 Coded = tuple[Sequence[str], Ints]
+ORIGIN, SIMULATED = "origin", "simulated"
+"""The column and the word by which a file of simulated choices stays labelled."""
 _NUMBERED = ("session", "run", "period", "subject", "group", "partner", "count")
 
 
@@ -24,11 +26,13 @@ def frame(data: Experiment) -> pd.DataFrame:
 
 def csv_text(data: Experiment) -> str:
     columns = _columns(data)
-    cells = [np.array([*map(_cell, labels), ""], dtype=object)[codes].tolist() for labels, codes in columns.values()]
+    if data.simulated:
+        columns[ORIGIN] = [SIMULATED], np.zeros_like(columns["action"][1])
+    cells = [np.array([*map(csv_cell, labels), ""], dtype=object)[codes].tolist() for labels, codes in columns.values()]
     return "\n".join([",".join(columns), *map(",".join, zip(*cells, strict=True)), ""])
 
 
-def _cell(label: str) -> str:
+def csv_cell(label: str) -> str:
     """An apostrophe keeps a spreadsheet from running a label as a formula; `read` takes it off again."""
     if re.match(r"[=+\-@']", label) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", label):
         label = "'" + label

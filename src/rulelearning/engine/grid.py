@@ -11,11 +11,12 @@ from rulelearning.core.arrays import Floats
 from rulelearning.engine.compiling import step
 from rulelearning.engine.inputs import AXES, BETA0, GAIN, NASH, SIGMA, TAU, THETA, Plan
 from rulelearning.engine.memory import Beliefs, Grid, Sizes
-from rulelearning.engine.simd import LOG2_E, Table, Vector, exp2, filled, fold, smallest, total
+from rulelearning.engine.simd import LOG2_E, Table, Vector, exp2, filled, fold, fold_smallest, smallest, total
 
-# The entries of `Grid.state`. KEEP and FEED are an update of S that the next pass over the rules will make,
+# The entries of `Grid.state`. NOW is the row of `Grid.gained` that holds S; the other has the S before it, until
+# a pass over the rules puts the next one there. KEEP and FEED are an update of dS/dβ0 that the same pass makes.
 # CEILING is at least the largest w, and TAU_FADE is what has become of dS/dτ since the run began.
-A, A_BY_BETA0, A_BY_TAU, TAU_FADE, KEEP, FEED, CEILING = range(7)
+A, A_BY_BETA0, A_BY_TAU, TAU_FADE, NOW, KEEP, FEED, CEILING = range(8)
 
 TRUSTED = 1e-25
 """A probability under this may have lost terms to underflow, and is computed again in logs."""
@@ -23,11 +24,11 @@ TRUSTED = 1e-25
 
 @step
 def open_stream(g: Grid, n: Sizes) -> None:
-    for entry in range(7):
+    for entry in range(8):
         g.state[entry] = 0.0
     g.state[A] = 1.0
     for block in range(n.blocks):
-        g.gained[block], g.reward[block] = 0.0, 0.0
+        g.gained[0, block], g.gained[1, block] = 0.0, 0.0
         if n.slots:
             g.by_beta0[block], g.by_tau[block] = 0.0, 0.0
 
@@ -39,27 +40,25 @@ def reinforce(g: Grid, beta0: float) -> None:
     s[A_BY_BETA0] = beta0 * s[A_BY_BETA0] + s[A]
     for entry in (A, A_BY_TAU, TAU_FADE, CEILING):
         s[entry] *= beta0
-    s[KEEP], s[FEED] = beta0, 1.0
+    s[NOW], s[KEEP], s[FEED] = 1 - s[NOW], beta0, 1.0
 
 
 @step
-def _catch_up(g: Grid, n: Sizes, block: int, keep: float, feed: float) -> Vector:
-    """Make the update that `reinforce` left, while the block is at hand, and give its S."""
-    gained = g.gained[block]
-    if n.slots:
-        g.by_beta0[block] = keep * g.by_beta0[block] + feed * gained
-    return keep * gained + feed * g.reward[block]
+def _catch_up(g: Grid, block: int, before: int, keep: float, feed: float) -> Vector:
+    """dS/dβ0 after the update that `reinforce` left for when the block is at hand."""
+    return keep * g.by_beta0[block] + feed * g.gained[before, block]
 
 
 @step
 def transfer(g: Grid, n: Sizes, tau: float) -> None:
     """w ← (1 − τ) w¹ + τ w."""
     s = g.state
+    now = int(s[NOW])
     for block in range(n.blocks):
-        gained = _catch_up(g, n, block, s[KEEP], s[FEED])
-        g.gained[block] = tau * gained
+        gained = g.gained[now, block]
+        g.gained[now, block] = tau * gained
         if n.slots:
-            g.by_beta0[block] *= tau
+            g.by_beta0[block] = tau * _catch_up(g, block, 1 - now, s[KEEP], s[FEED])
             g.by_tau[block] = gained + tau * s[TAU_FADE] * g.by_tau[block]
     s[A_BY_TAU] = s[A] - 1 + tau * s[A_BY_TAU]
     s[A_BY_BETA0] *= tau
@@ -78,49 +77,58 @@ def outer_logit(b: Beliefs, plan: Plan, nus: Table, block: int, j: int) -> Vecto
 
 
 @step
-def _multiply_outer(g: Grid, b: Beliefs, plan: Plan, n: Sizes, block: int, size: int) -> None:
-    top = filled(g.outer, 0.0)
+def _multiply_outer(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int) -> None:
+    """Each block's product of the outer axes' factors, built up one axis at a time."""
+    points = len(plan.nus)
     for j in range(size):
-        product = filled(g.outer, 1.0)
+        g.outer[0, j], count = 1.0, 1
         for axis in range(n.axes - 1):
-            product *= g.factor_lanes[axis * n.actions + j, plan.digits[block, axis]]
-        g.outer[block, j] = product
-        top = max(top, product)
-    if smallest(top) < 1e-50:
-        # The axes disagree so sharply that every action's product may underflow.
-        top = filled(g.outer, -math.inf)
-        for j in range(size):
-            g.outer[block, j] = outer_logit(b, plan, g.nu_floats, block, j)
+            for block in range(count - 1, -1, -1):
+                product = g.outer[block, j]
+                for point in range(points):
+                    g.outer[block * points + point, j] = product * g.factor_lanes[axis * n.actions + j, point]
+            count *= points
+    for block in range(n.blocks):
+        top = g.outer[block, 0]
+        for j in range(1, size):
             top = max(top, g.outer[block, j])
-        for j in range(size):
-            g.outer[block, j] = exp2((g.outer[block, j] - top) * LOG2_E)
+        if smallest(top) < 1e-50:
+            # The axes disagree so sharply that every action's product may underflow.
+            top = filled(g.outer, -math.inf)
+            for j in range(size):
+                g.outer[block, j] = outer_logit(b, plan, g.nu_floats, block, j)
+                top = max(top, g.outer[block, j])
+            for j in range(size):
+                g.outer[block, j] = exp2((g.outer[block, j] - top) * LOG2_E)
 
 
 @step
-def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, opens: bool, gain: float, play: Table) -> float:
+def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, opens: bool, values: Floats, play: Table) -> float:
     """Put Σ φ · rule in `play`, and give Σ exp(w − CEILING), or 0 if underflow may have spoilt them."""
     for axis in range(n.axes):
         if opens or plan.kinds[axis] != NASH:
             for j in range(size):
                 g.factor[axis, j] = exp2(g.nu[0] * (b.y[axis, j] * LOG2_E))
+    _multiply_outer(g, b, plan, n, size)
     for j in range(size):
         g.sums[j] = 0.0
+    s, inner, now = g.state, n.axes - 1, int(g.state[NOW])
+    keep, feed, a, beta0, gain = s[KEEP], s[FEED], s[A] * LOG2_E, values[BETA0], values[GAIN] * LOG2_E
+    g.start[2] = a * g.start[0] + g.start[1] - s[CEILING] * LOG2_E
+    least = filled(g.sums, 1.0)
     for block in range(n.blocks):
-        _multiply_outer(g, b, plan, n, block, size)
-    s, inner = g.state, n.axes - 1
-    keep, feed, a, gain = s[KEEP], s[FEED], s[A] * LOG2_E, gain * LOG2_E
-    start = a * g.start[0] + g.start[1] - s[CEILING] * LOG2_E
-    least = filled(g.weight, 1.0)
-    for block in range(n.blocks):
+        gained = g.gained[now, block]
+        weight = exp2(g.start[2] + a * g.block_start[block] + gain * gained)
+        if n.slots:
+            g.by_beta0[block] = _catch_up(g, block, 1 - now, keep, feed)
         denominator, reward = filled(g.weight, 0.0), filled(g.weight, 0.0)
         for j in range(size):
             denominator += g.factor[inner, j] * g.outer[block, j]
             reward += g.factor[inner, j] * (g.outer[block, j] * g.regret[j])
-        least = min(least, denominator)
+        least = min(least, fold_smallest(g.sums, denominator))
         scale = 1.0 / denominator
-        gained = _catch_up(g, n, block, keep, feed)
-        g.gained[block], g.reward[block] = gained, reward * scale
-        weight = exp2(start + a * g.block_start[block] + gain * gained) * scale
+        g.gained[1 - now, block] = reward * scale + beta0 * g.gained[now, block]
+        weight *= scale
         g.weight[block] = weight
         for j in range(size):
             g.sums[j] += g.outer[block, j] * fold(g.sums, weight * g.factor[inner, j])
@@ -142,14 +150,14 @@ def add_scores(g: Grid, plan: Plan, n: Sizes, size: int, base: float, values: Fl
         g.margin[axis] = 0.0
     margin = filled(g.margin, 0.0)
     by_gain, by_beta0, by_tau = filled(g.sums, 0.0), filled(g.sums, 0.0), filled(g.sums, 0.0)
-    transferred = g.state[TAU_FADE] != 0
+    now, transferred = int(g.state[NOW]), g.state[TAU_FADE] != 0
     for block in range(n.blocks):
         slope = filled(g.weight, base)
         for j in range(size):
             slope += g.factor[inner, j] * (g.outer[block, j] * g.pull[j])
         slope *= g.weight[block]
         margin += slope
-        by_gain += fold(g.sums, slope * g.gained[block])
+        by_gain += fold(g.sums, slope * g.gained[now, block])
         by_beta0 += fold(g.sums, slope * g.by_beta0[block])
         if transferred:
             by_tau += fold(g.sums, slope * g.by_tau[block])

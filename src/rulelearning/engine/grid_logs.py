@@ -2,9 +2,10 @@
 
 import math
 
+from rulelearning.core.arrays import Floats
 from rulelearning.engine.compiling import step
-from rulelearning.engine.grid import A, outer_logit
-from rulelearning.engine.inputs import Plan
+from rulelearning.engine.grid import NOW, A, outer_logit
+from rulelearning.engine.inputs import BETA0, GAIN, Plan
 from rulelearning.engine.memory import Beliefs, Grid, Sizes
 from rulelearning.engine.simd import LOG2_E, Table, Vector, exp2, filled, largest, log, total
 
@@ -19,7 +20,7 @@ def exp(x: Vector) -> Vector:
 
 @step
 def log_propensity(g: Grid, block: int, gain: float) -> Vector:
-    return g.state[A] * (g.start[0] + g.block_start[block]) + g.start[1] + gain * g.gained[block]
+    return g.state[A] * (g.start[0] + g.block_start[block]) + g.start[1] + gain * g.gained[int(g.state[NOW]), block]
 
 
 @step
@@ -38,16 +39,17 @@ def _log_play(g: Grid, b: Beliefs, plan: Plan, block: int, size: int) -> None:
 
 
 @step
-def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, gain: float, log_play: Table) -> float:
+def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, values: Floats, log_play: Table) -> float:
     """Put ln Σ φ · rule in `log_play`, and give ln Σ exp(w)."""
+    now = int(g.state[NOW])
     for j in range(size):
         g.logs[_TOP, j], g.logs[_SUM, j] = -1e300, 0.0
     for block in range(n.blocks):
         _log_play(g, b, plan, block, size)
-        g.reward[block] = 0.0
+        g.gained[1 - now, block] = values[BETA0] * g.gained[now, block]
         for j in range(size):
-            g.reward[block] += exp(g.logs[_PLAY, j]) * g.regret[j]
-            term = log_propensity(g, block, gain) + g.logs[_PLAY, j]
+            g.gained[1 - now, block] += exp(g.logs[_PLAY, j]) * g.regret[j]
+            term = log_propensity(g, block, values[GAIN]) + g.logs[_PLAY, j]
             top = max(g.logs[_TOP, j], term)
             g.logs[_SUM, j] = g.logs[_SUM, j] * exp(g.logs[_TOP, j] - top) + exp(term - top)
             g.logs[_TOP, j] = top

@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     theta_gap: Table  # the last row of `gap`, as lanes
     nu: Table  # tile
     nu_floats: Table
-    start: Table  # tile [2]: w¹ on the last axis and θ; then 0, or very low where there is no rule
+    start: Table  # tile [3]: w¹ on the last axis and θ; 0, or very low where there is no rule; a period's sum of both
     start_floats: Table
     block_start: Table  # [block]: w¹ on the outer axes
     factor: Table  # tile [axis, action]: exp(ν y)
@@ -44,8 +44,7 @@ class Grid(NamedTuple):
     margin: Table  # tile [axis]
     margin_lanes: Table  # the same, as lanes [axis, ν]
     weight: Table  # tile [block]: exp(w) over the play's denominator
-    reward: Table  # tile [block]: g
-    gained: Table  # tile [block]: S, where w = a w¹ + gain S
+    gained: Table  # tile [2, block]: S, where w = a w¹ + gain S
     by_beta0: Table  # tile [block]: dS/dβ0
     by_tau: Table  # tile [block]: dS/dτ at the start of the run
 
@@ -154,7 +153,7 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     nu_floats = table(at, 1, floats[0])
     nu, at = _take(at, 1, 1, tile)
     start_floats = table(at, points * thetas, floats[0])
-    start, at = _take(at, 1, 2, tile)
+    start, at = _take(at, 1, 3, tile)
     block_start, at = _take(at, 1, n.blocks, floats)
     factor_lanes = table(at, points, lanes[0])
     factor, at = _take(at, n.axes, actions, tile)
@@ -166,12 +165,11 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     margin_lanes = table(at, points, lanes[0])
     margin, at = _take(at, 1, n.axes, tile)
     weight, at = _take(at, 1, n.blocks, tile)
-    reward, at = _take(at, 1, n.blocks, tile)
-    gained, at = _take(at, 1, n.blocks, tile)
+    gained, at = _take(at, 2, n.blocks, tile)
     by_beta0, at = _take(at, 1, n.blocks if n.slots else 0, tile)
     by_tau, at = _take(at, 1, n.blocks if n.slots else 0, tile)
     grid = Grid(
         state, gap, theta_gap, nu, nu_floats, start, start_floats, block_start, factor, factor_lanes, outer,
-        regret, pull, sums, logs, margin, margin_lanes, weight, reward, gained, by_beta0, by_tau,
+        regret, pull, sums, logs, margin, margin_lanes, weight, gained, by_beta0, by_tau,
     )  # fmt: skip
     return beliefs, grid, mixture, at

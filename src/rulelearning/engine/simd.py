@@ -101,7 +101,7 @@ def _mapping(emit: Emit) -> Any:
 def _reduction(combine: Emit) -> Any:
     def reduce(_: Any, vector: Any) -> Any:
         def lower(_: Any, builder: Any, __: Any, operands: Any) -> Any:
-            value = functools.reduce(functools.partial(combine, builder), _pieces(builder, *operands, vector.width))
+            value = functools.reduce(functools.partial(combine, builder), _pieces(builder, operands[0], vector.width))
             while (half := value.type.count // 2) > 0:
                 value = combine(builder, *(_pick(builder, value, [at + i for i in range(half)]) for at in (0, half)))
             return builder.extract_element(value, _INDEX(0))
@@ -109,6 +109,20 @@ def _reduction(combine: Emit) -> Any:
         return types.float64(vector), lower
 
     return intrinsic(reduce)
+
+
+def _folding(combine: Emit) -> Any:
+    """Cuts `wide` into vectors as wide as the items of the table `like`, and combines them."""
+
+    def fold(_: Any, like: Any, wide: Any) -> Any:
+        def lower(_: Any, builder: Any, __: Any, operands: Any) -> Any:
+            pieces, count = _pieces(builder, operands[1], wide.width), like.width // PIECE
+            folded = [functools.reduce(functools.partial(combine, builder), pieces[i::count]) for i in range(count)]
+            return cgutils.pack_array(builder, folded)
+
+        return like.item(like, wide), lower
+
+    return intrinsic(fold)
 
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
@@ -155,19 +169,8 @@ _elementwise(operator.ge, lambda builder, a, b: builder.uitofp(builder.fcmp_orde
 _elementwise(max, _larger)
 _elementwise(min, _smaller)
 exp2, log = _mapping(_exp2), _mapping(_log)
+fold, fold_smallest = _folding(_add), _folding(_smaller)
 total, largest, smallest = _reduction(_add), _reduction(_larger), _reduction(_smaller)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def fold(_: Any, like: Any, wide: Any) -> Any:
-    """Cut `wide` into vectors as wide as the items of the table `like`, and add them."""
-
-    def lower(_: Any, builder: Any, __: Any, operands: Any) -> Any:
-        pieces, count = _pieces(builder, operands[1], wide.width), like.width // PIECE
-        sums = [functools.reduce(functools.partial(_add, builder), pieces[i::count]) for i in range(count)]
-        return cgutils.pack_array(builder, sums)
-
-    return like.item(like, wide), lower
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -1,8 +1,12 @@
 """Run the kernel, with streams shared among threads where that pays."""
 
+import ctypes
 import functools
 import os
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,10 +18,32 @@ _WORK_PER_THREAD = 2000
 """Cells × (blocks + 4) that take about as long as waking a thread twice."""
 
 
+class _Helpers:
+    """Threads that take streams beside the caller."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(os.cpu_count(), "rulelearning", self._enrol)
+        self._threads: list[int] = []
+        self._avoided = -1
+        self._current_core = ctypes.CDLL(None).sched_getcpu if sys.platform == "linux" else None
+
+    def _enrol(self) -> None:
+        self._threads.append(threading.get_native_id())
+        self._avoided = -1
+
+    def avoid_this_core(self) -> None:
+        """In a virtual machine, Linux often wakes a thread on its waker's core, where it cannot help."""
+        if self._current_core is not None and (core := self._current_core()) != self._avoided:
+            self._avoided = core
+            for thread in self._threads:
+                with suppress(OSError):
+                    os.sched_setaffinity(thread, os.sched_getaffinity(0) - {core})
+
+
 @functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """One pool per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="rulelearning")
+def _helpers(process: int) -> _Helpers:
+    """One set per process, since threads do not survive a fork."""
+    return _Helpers()
 
 
 def memory_length(history: History, plan: Plan, tables: Tables, values: Floats, out: Results) -> int:
@@ -32,10 +58,10 @@ def walk_streams(
     work = len(history.side) * (len(plan.digits) + 4)
     queue = np.zeros(2, np.int64)
     for _ in range(min(threads, len(history.starts) - 1, work // _WORK_PER_THREAD) - 1):
+        helpers = _helpers(os.getpid())
+        helpers.avoid_this_core()
         # Nobody waits for this future: the kernel waits for the streams, which is quicker.
-        _helpers(os.getpid()).submit(
-            walk, history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, False
-        )
+        helpers.pool.submit(walk, history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, False)
     walk(history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, True)
 
 

@@ -39,10 +39,10 @@ def _set_regrets(g: Grid, u: Floats, size: int) -> float:
 
 @step
 def _mix_grid(
-    g: Grid, b: Beliefs, m: Mixture, h: History, plan: Plan, n: Sizes, cell: int, size: int, gain: float
+    g: Grid, b: Beliefs, m: Mixture, h: History, plan: Plan, n: Sizes, cell: int, size: int, values: Floats
 ) -> tuple[float, float]:
     """Set the grid's row. Give ln Σ exp(w), and the sum of the weights that `grid.mix` left, if it held."""
-    mass = grid.mix(g, b, plan, n, size, h.opens[cell] != SAME_RUN, gain, m.play)
+    mass = grid.mix(g, b, plan, n, size, h.opens[cell] != SAME_RUN, values, m.play)
     for j in range(size):
         if h.counts[cell, j] > 0 and m.play[GRID_ROW, j] < grid.TRUSTED:
             mass = 0.0
@@ -50,7 +50,7 @@ def _mix_grid(
     if mass:
         g.state[grid.CEILING] += math.log(mass)
     else:
-        g.state[grid.CEILING] = grid_logs.mix(g, b, plan, n, size, gain, m.log_play)
+        g.state[grid.CEILING] = grid_logs.mix(g, b, plan, n, size, values, m.log_play)
         for j in range(size):
             m.play[GRID_ROW, j] = math.exp(m.log_play[GRID_ROW, j])
     return g.state[grid.CEILING], mass
@@ -173,7 +173,7 @@ def walk(
                 beliefs.gather_evidence(b, h, plan, tables, cell)
                 plays.play_mean_rule(m, b, n, size, values)
             if has_grid:
-                log_mass, mass = _mix_grid(g, b, m, h, plan, n, cell, size, values[GAIN])
+                log_mass, mass = _mix_grid(g, b, m, h, plan, n, cell, size, values)
             if m.first[HERD_ROWS, 0] > -math.inf:
                 plays.play_herd_rules(m, b, plan, n, size)
             plays.play_tabled_rules(m, plan, n, tables, cell, size)

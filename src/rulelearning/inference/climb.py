@@ -19,7 +19,6 @@ from rulelearning.models.likelihood import Likelihood
 ROUGH, FINE = 5e-3, 1e-7
 """A climb ends when its next step promises less than this."""
 _SCORING_UNTIL = 0.3
-_HOPELESS = 0.02
 _MOST_STEPS = 300
 
 
@@ -56,7 +55,7 @@ def climb(
             assert curvature is not None
             trial = np.empty(n)
             promise, length = best_step(curvature, gradient, point, radius, trial, work)
-            if not promise > max(tolerance, _HOPELESS * (rival - loglik)) or length < 1e-9:
+            if not promise > (tolerance * max(1, 4 * (rival - loglik))) or length < 1e-9:
                 break
             reached, new_gradient, information = survey(trial, scoring)
             gain, moved = reached - loglik, trial - point

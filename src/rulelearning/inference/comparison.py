@@ -11,7 +11,7 @@ import pandas as pd
 
 from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats, ranges
-from rulelearning.core.errors import DataError, ModelError
+from rulelearning.core.errors import DataError, ModelError, listing
 from rulelearning.core.parallel import Workers
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.feedback import require_feedback
@@ -118,6 +118,14 @@ def compare(
     jobs = [(model, training) for training in range(len(trainings)) for model in range(len(specs))]
     results = workers.map(_Score(data, specs, trainings, folds, seed, effort), jobs, "Comparing models")
     estimates = [estimate for estimate, _ in results[: len(specs)]]
+    trained = zip(jobs, results, strict=True)
+    if unseen := {
+        n
+        for (m, _), (e, _) in trained
+        for n in e.no_effect
+        if n in estimates[m].free and e.n_parameters < estimates[m].n_parameters
+    }:
+        note += f"; the rest say nothing of {listing(sorted(unseen))}, for which a stand-in value is used"
     logliks = np.array([sessions for _, sessions in results]).reshape(len(trainings), len(specs), -1)
     table = pd.DataFrame(
         {name: [getattr(e, name) for e in estimates] for name in ("loglik", "n_parameters", "aic", "bic")},

@@ -44,19 +44,20 @@ class Effort(NamedTuple):
     """Hops in a row that must gain nothing."""
     trusts: bool = True
     """Whether agreement among the first starts cuts the search short."""
+    tolerance: float = ROUGH
 
     def times(self, factor: float) -> Effort:
         first, wide, hops = (max(2, round(count * factor)) for count in self[:3])
-        return Effort(first, wide, hops, self.trusts and factor <= 1)
+        return Effort(first, wide, hops, self.trusts and factor <= 1, self.tolerance)
 
     def suited(self, likelihood: Likelihood) -> Effort:
-        """More for a grid model on little data, and fewer hops for one subject on a large grid."""
+        """More for a grid model on little data, and many hasty climbs for one subject on a large grid."""
         if not any(mix.base.grid for mix in likelihood.spec.types):
             return self
         if likelihood.work < _TINY:
             return self.times(2.5)
         if len(likelihood.streams) == 1 and likelihood.streams.level == "individual":
-            return Effort(self.first // 3, self.wide, self.hops // 3, trusts=False)
+            return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.hops * 3 // 7, False, 3 * ROUGH)
         return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
 
 
@@ -82,7 +83,7 @@ class Search:
 
     def __post_init__(self) -> None:
         self.jobs = self.workers.count
-        self._planned = 0
+        self._planned, self._tolerance = 0, ROUGH
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
@@ -126,7 +127,9 @@ class Search:
     def add(self, peaks: Sequence[Peak]) -> None:
         self.peaks = sorted([*self.peaks, *peaks], key=lambda peak: -peak.loglik)
 
-    def climb(self, starts: Sequence[Start], tolerance: float = ROUGH, rival: float = -math.inf) -> list[Peak]:
+    def climb(self, starts: Sequence[Start], *, polish: bool = False, rival: float = -math.inf) -> list[Peak]:
+        tolerance = FINE if polish else self._tolerance
+
         def one(start: Start, jobs: int = 1) -> Peak:
             return climb(self.likelihood, start[0], start[1], tolerance, jobs, rival)
 
@@ -136,7 +139,7 @@ class Search:
         else:
             peaks = [one(start, self.jobs) for start in starts]
         self.add(peaks)
-        self.ends += [peak.loglik for peak in peaks if tolerance == ROUGH]
+        self.ends += [peak.loglik for peak in peaks if not polish]
         self._report(min(len(self.ends), self._planned - 1))
         return peaks
 
@@ -148,7 +151,7 @@ class Search:
         """Search, beginning with any `known` working values."""
         if not len(self.space):
             return self.climb([(self.space, np.empty(0))])[0]
-        self._planned = effort.first + effort.wide + effort.hops
+        self._planned, self._tolerance = effort.first + effort.wide + effort.hops, effort.tolerance
         self._report(0)
         fresh = self.space.draw(self.rng, max(effort.first - len(known), effort.first // 2))
         self.climb([*map(self.start_at, known), *((self.space, point) for point in fresh)])
@@ -201,10 +204,17 @@ class Search:
 
     def _finish(self) -> None:
         """Polish the best peak, and remove the rules that it does as well without."""
-        self.climb([self.start_at(self.best.working)], FINE)
+        self.climb([self.start_at(self.best.working)], polish=True)
         for name, place in self._masses.items():
             best = self.best
             if 0 < best.working[place] < 1000 * SMALLEST_MASS:
-                without = self.climb([self.start_at(best.working, self._zeros(best.working) | {name})], FINE)[0]
+                without = self.climb([self.start_at(best.working, self._zeros(best.working) | {name})], polish=True)[0]
                 if without.loglik > best.loglik - 1e-9:
                     self.peaks.insert(0, without)
+        for group in self.space.parameters.mass_groups:
+            # What the masses leave is a mass too, which the cube keeps at its floor.
+            free, working = [place for place in group if place in self._masses.values()], self.best.working.copy()
+            if free and 0 < (rest := 1 - working[group].sum()) < 1.01 * SMALLEST_MASS:
+                working[max(free, key=lambda place: working[place])] += rest
+                if (loglik := self.likelihood.loglik(working, self.jobs)) > self.best.loglik - 1e-9:
+                    self.peaks.insert(0, Peak(loglik, working))

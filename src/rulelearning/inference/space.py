@@ -128,7 +128,7 @@ class Space:
         for gain, beta0, beta1 in self._tied:
             values[gain], slopes[gain] = (1 - values[beta0]) * beta1, -beta1 * slopes[beta0]
         for group in self._masses:
-            left, by_earlier = group.spare, {}
+            left, by_earlier = group.spare, dict[int, float]()
             for place, coordinate in zip(group.places, group.coordinates, strict=True):
                 share, slope = _fraction(z[coordinate])
                 values[place], slopes[place, coordinate] = group.floor + share * left, slope * left

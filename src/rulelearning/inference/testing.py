@@ -14,7 +14,6 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError, listing
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.bootstrap import ENOUGH_SESSIONS, Generator
-from rulelearning.inference.climb import FINE
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import Refit, Refitter, lift
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
@@ -120,7 +119,7 @@ class Contest:
             # The alternative's search is the longer one, and must not win by that alone.
             names, values = null.likelihood.parameters.names, full.named
             back = {name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names}
-            null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], FINE)
+            null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], polish=True)
         ours, theirs = (session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null))
         return full, Contrast.of(ours - theirs, self.embedding is not None)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from rulelearning.data.streams import Streams
 from rulelearning.engine.inputs import GRID_ROW, HERD_ROWS, MEAN_ROW
 from rulelearning.models.learner import Learner
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.spec import EVIDENCE
 
+By = Literal["family", "kind", "rule"]
 MOST_ROWS = 20_000_000
 
 
@@ -96,6 +99,20 @@ def _walk_each(learner: Learner, working: Floats) -> Iterator[tuple[Floats, Floa
             np.column_stack([grid * out.row_shares[:, [GRID_ROW]], out.row_shares[:, MEAN_ROW]]),
             out.row_shares,
         )
+
+
+def kind_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
+    """As `family_shares`, with a grid's rules split by the evidence that they weigh most. Ties share equally."""
+    families, learner = family_shares(likelihood, working), likelihood.learners[0]
+    if len(likelihood.learners) > 1 or not learner.layout.has_grid:
+        return families
+    weights = _evidence_rules(learner, working)[list(learner.layout.mix.axes)]
+    largest = weights.eq(weights.max(axis=1), axis=0) & (weights > 0)
+    kinds = largest.rename(columns=lambda axis: f"{EVIDENCE.get(axis, axis[3:])} evidence")
+    kinds["no evidence"] = ~largest.any(axis=1)
+    split = kinds.div(kinds.sum(axis=1), axis=0).to_numpy()
+    shares = np.concatenate([phi @ split for phi, _ in _walk_each(learner, working)])
+    return pd.concat([pd.DataFrame(shares, families.index, kinds.columns), families.drop(columns="evidence")], axis=1)
 
 
 def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:

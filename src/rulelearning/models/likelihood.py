@@ -43,9 +43,7 @@ class Likelihood:
         self.learners = [Learner(layout, streams) for layout in self.parameters.layouts]
         self._chosen = streams.counts.sum(axis=1, keepdims=True)
         cells, actions = streams.counts.shape
-        self._fisher = (
-            len(self.learners) == 1 and actions <= 10 and cells < (5000 if streams.level == "population" else 500)
-        )
+        self._fisher = streams.level == "population" and actions <= 10 and cells < 5000
 
     @classmethod
     def of(cls, spec: Spec, data: Experiment) -> Likelihood:
@@ -98,8 +96,8 @@ class Likelihood:
     def curvature(self, working: Floats, jobs: int = 1) -> tuple[float, Floats, Floats]:
         """The log-likelihood, its gradient, and the information, which stands for minus its Hessian.
 
-        The information is Fisher's where that is worth a pass over the rules for each action. With many
-        single choices, the outer product of their scores is as good.
+        The information is Fisher's where that is worth a pass over the rules for each action. For single
+        choices the outer product of their scores is cheaper, and leads to higher peaks.
         """
         counts, learner = self.streams.counts, self.learners[0]
         if not self._fisher:

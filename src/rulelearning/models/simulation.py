@@ -90,6 +90,6 @@ def _play(parameters: Parameters, streams: Streams, working: Floats, rng: np.ran
         draws = rng.random(len(slots)) * cumulative[:, -1][rows]
         chosen = sum(draws >= column[rows] for column in cumulative.T[:-1])
         action[slots] = made = np.where(action[slots] == MISSING, MISSING, chosen)
-        streams.counts[cells] = tally(rows, made, cumulative.shape)  # type: ignore[arg-type]
+        streams.counts[cells] = tally(rows, made, cumulative.shape)
         observe(streams, cells)
     return action

@@ -13,7 +13,7 @@ from rulelearning.rules.parameter import Parameter, mass
 from rulelearning.rules.rule import Rule
 from rulelearning.rules.simple import Tremble
 
-_EVIDENCE = {"nu0": "herd", "nu1": "level-1", "nu2": "level-2", "nu3": "Nash"}
+EVIDENCE = {"nu0": "herd", "nu1": "level-1", "nu2": "level-2", "nu3": "Nash"}
 _MOST_GRID_RULES = 1_000_000
 
 
@@ -73,8 +73,8 @@ class Mix:
 
     def _parameters(self, actions: int) -> Iterator[tuple[str, Parameter]]:
         base, top = self.base, self.grid.top
-        for name in sorted(self.axes, key=lambda axis: axis not in _EVIDENCE):
-            meaning = f"{'mean ' * base.grid}weight of {_EVIDENCE.get(name, name[3:])} evidence"
+        for name in sorted(self.axes, key=lambda axis: axis not in EVIDENCE):
+            meaning = f"{'mean ' * base.grid}weight of {EVIDENCE.get(name, name[3:])} evidence"
             if base.grid:
                 yield name, Parameter(0, top, meaning, kind="nu")
             else:

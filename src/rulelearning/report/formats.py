@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from rich.cells import cell_len
 
 from rulelearning.core.errors import ModelError, suggestion
-from rulelearning.data.tidy import _cell as csv_cell
+from rulelearning.data.tidy import csv_cell
 from rulelearning.report.table import Cell, Number, Row, Table
 
 WIDTH = 100

@@ -11,7 +11,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.data.streams import Streams
 from rulelearning.models import learned
 from rulelearning.models.likelihood import Likelihood
-from rulelearning.models.spec import _EVIDENCE as EVIDENCE
+from rulelearning.models.spec import EVIDENCE
 from rulelearning.report.figures import style
 
 
@@ -60,7 +60,7 @@ def _over_time(ax: Axes, frame: pd.DataFrame, streams: Streams, names: list[str]
 
 
 def propensities(likelihood: Likelihood, working: Floats, title: str, ax: Axes | None) -> Figure:
-    frame, ax = learned.family_shares(likelihood, working), style.axes(ax)
+    frame, ax = learned.kind_shares(likelihood, working), style.axes(ax)
     _over_time(ax, frame, likelihood.streams, list(frame.columns))
     ax.set(ylabel="probability of the kind of rule", ylim=(-0.03, 1.03))
     return style.titled(ax, title)
