@@ -118,13 +118,13 @@ def compare(
     jobs = [(model, training) for training in range(len(trainings)) for model in range(len(specs))]
     results = workers.map(_Score(data, specs, trainings, folds, seed, effort), jobs, "Comparing models")
     estimates = [estimate for estimate, _ in results[: len(specs)]]
-    trained = zip(jobs, results, strict=True)
-    if unseen := {
-        n
-        for (m, _), (e, _) in trained
-        for n in e.no_effect
-        if n in estimates[m].free and e.n_parameters < estimates[m].n_parameters
-    }:
+    unseen = {
+        name
+        for (model, _), (trained, _) in zip(jobs, results, strict=True)
+        for name in trained.no_effect
+        if name in estimates[model].free and trained.n_parameters < estimates[model].n_parameters
+    }
+    if unseen:
         note += f"; the rest say nothing of {listing(sorted(unseen))}, for which a stand-in value is used"
     logliks = np.array([sessions for _, sessions in results]).reshape(len(trainings), len(specs), -1)
     table = pd.DataFrame(
