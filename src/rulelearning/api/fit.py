@@ -174,7 +174,7 @@ class Fit(Result, Estimate):
         """Test a null: values, as {"beta0": 1}; "no-learning"; "no-<rule>"; a model; or "homogeneity"."""
         with running(jobs, executor, progress) as workers:
             runner, inner = Runner(workers, checkpoint), self.bound_likelihood
-            if isinstance(null, str) and null.strip().lower() == hypotheses.HOMOGENEITY:
+            if hypotheses.is_homogeneity(null):
                 verdict = homogeneity_test(self, replicates=bootstrap, seed=seed, runner=runner)
                 return LRTest.of(verdict, simulated=self.sample.simulated)
             given: Any = getattr(null, "spec", null)

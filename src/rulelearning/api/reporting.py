@@ -26,6 +26,7 @@ from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.parameters import Values
+from rulelearning.models.simulation import parameters_for
 from rulelearning.models.spec import Spec
 from rulelearning.report import checks, fits, privacy, studies
 from rulelearning.report.page import Block, Image, Section, Verbatim, page
@@ -64,7 +65,13 @@ def write_report(
     data, specs = checked(data), specs_of(models, level, rescale)
     comparison.check_distinct(specs)
     nulls = [nulls] if isinstance(nulls, str | Mapping | Model) else nulls
-    _check_request(specs[0], nulls, bootstrap, path)
+    if bootstrap:
+        check_count(bootstrap, "replicates", 2)
+    fixed = parameters_for(specs[0], data).numbers({} if fix is None else fix)
+    for null in nulls:
+        hypotheses.checked_null(specs[0], fixed, null.spec if isinstance(null, Model) else null, data)
+    if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
+        raise DataError(f"Cannot write {path}. Name a file in a folder that exists.")
     with running(jobs, executor, progress) as workers:
         fitted, compared = _fit_all(data, specs, fix, seed, effort, workers)
         first = fitted[0]
@@ -92,17 +99,6 @@ def write_report(
     if path is not None:
         write_whole(path, html)
     return html
-
-
-def _check_request(spec: Spec, nulls: Sequence[Null], bootstrap: int, path: PathLike | None) -> None:
-    """Refuse at once what would otherwise fail after the long work."""
-    if bootstrap:
-        check_count(bootstrap, "replicates", 2)
-    for null in nulls:
-        if not (isinstance(null, str) and null.strip().lower() == hypotheses.HOMOGENEITY):
-            hypotheses.restrict(spec, {}, null.spec if isinstance(null, Model) else null)
-    if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
-        raise DataError(f"Cannot write {path}. Name a file in a folder that exists.")
 
 
 def _beside(checkpoint: PathLike | None, test: int) -> PathLike | None:

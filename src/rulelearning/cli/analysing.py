@@ -26,9 +26,7 @@ from rulelearning.data.feedback import require_feedback
 from rulelearning.data.read import read
 from rulelearning.inference import comparison, hypotheses
 from rulelearning.inference.replicates import check_count
-from rulelearning.inference.space import Space
 from rulelearning.models.catalogue import DEFAULT
-from rulelearning.models.simulation import parameters_for
 from rulelearning.models.spec import Spec
 from rulelearning.report import formats, text
 from rulelearning.report.table import of_frame
@@ -81,7 +79,7 @@ def test(args: Namespace) -> Output:
     check_count(args.bootstrap or 0, "replicates", 0)
     check_writable(args.checkpoint, input_files(args))
     data, null = _read(args), modeller.null(args.null, spec)
-    both = [spec, _restricted(args, spec, null, data)]
+    both = [spec, hypotheses.checked_null(spec, mapping("--fix", args.fix), null, data)]
     model = Model(comparison.at_one_level(both, data.feedback, data.anonymous)[0])
     with workers(args) as options:
         result = _estimate(args, model, data).test(
@@ -108,8 +106,6 @@ def report(args: Namespace) -> Output:
     specs = [modeller(name) for name in names]
     _check_outputs(args)
     data, nulls = _read(args), [modeller.null(null, specs[0]) for null in args.null]
-    for null in nulls:
-        _restricted(args, specs[0], null, data)
     with workers(args) as options:
         write_report(
             data,
@@ -150,16 +146,6 @@ def _search(args: Namespace) -> dict[str, Any]:
 
 def _estimate(args: Namespace, model: Model, data: Experiment) -> Fit:
     return model.fit(data, **_search(args), seed=args.seed, jobs=args.jobs, progress=True)
-
-
-def _restricted(args: Namespace, spec: Spec, null: str | Spec, data: Experiment) -> Spec:
-    """The null's model, once its fixed values are known to be sound."""
-    if isinstance(null, str) and null.strip().lower() == hypotheses.HOMOGENEITY:
-        return spec
-    restricted, fixed = hypotheses.restrict(spec, mapping("--fix", args.fix), null)
-    parameters = parameters_for(restricted, data)
-    Space(parameters, parameters.numbers(fixed))
-    return restricted
 
 
 def _public(null: str | Spec) -> str | Model:

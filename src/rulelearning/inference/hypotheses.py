@@ -5,13 +5,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rulelearning.core.errors import ModelError
+from rulelearning.data.experiment import Experiment
 from rulelearning.games.validation import MOST_ACTIONS
+from rulelearning.inference.space import Space
 from rulelearning.models.names import parse
 from rulelearning.models.nesting import embed
+from rulelearning.models.simulation import parameters_for
 from rulelearning.models.spec import Spec, type_prefixes
 
 Null = str | Mapping[str, float] | Spec
-HOMOGENEITY = "homogeneity"
+
+
+def is_homogeneity(null: object) -> bool:
+    return isinstance(null, str) and null.strip().lower() == "homogeneity"
 
 
 def assignments(text: str) -> dict[str, float]:
@@ -38,7 +44,7 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
         word = null.strip().lower()
         if "=" in word and "(" not in word:
             return restrict(spec, fixed, assignments(null))
-        if word == HOMOGENEITY:
+        if is_homogeneity(null):
             raise ModelError('Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.')
         if word == "no-learning":
             learners = [prefix for prefix, mix in zip(type_prefixes(spec), spec.types, strict=True) if mix.base.gain]
@@ -50,6 +56,16 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
     names = embedding.names if (embedding := embed(null, spec, MOST_ACTIONS)) else {}
     inherited = {own: fixed[name] for own, name in names.items() if name in fixed}
     return replace(null, level=spec.level, rescale=spec.rescale), inherited
+
+
+def checked_null(spec: Spec, fixed: Mapping[str, float], null: Null, data: Experiment) -> Spec:
+    """The null's model, refusing at once what a test would refuse only after the alternative's fit."""
+    if is_homogeneity(null):
+        return spec
+    restricted, values = restrict(spec, fixed, null)
+    parameters = parameters_for(restricted, data)
+    Space(parameters, parameters.numbers(values))
+    return restricted
 
 
 def _other_model(spec: Spec, name: str) -> Spec:
