@@ -74,3 +74,14 @@ def test_recover_pairs_each_model_with_its_parameters(run):
     expected = rl.model_recovery(rl.Design.load("design.toml"), {"cournot": VALUES, "uniform": {}}, replicates=2)
     assert run(f"{command} --json").json["wins"] == expected.to_dict("index")
     assert "AIC" in run(f"{command} --criterion aic").out
+
+
+def test_games_on_the_command_line_replace_those_of_the_design(run):
+    Path("mine.toml").write_text('[hunt]\nactions = ["S", "H"]\npayoffs = [[4, 0], [3, 2]]')
+    Path("design.toml").write_text('sessions = [["hunt"]]\nperiods = 3\nsubjects = 4\ngames = "gone.toml"')
+    assert run(f"{SIMULATE} --games mine.toml -o out.csv").status == 0
+    assert rl.read("out.csv").games["hunt"].to_dict() == rl.read_games("mine.toml")["hunt"].to_dict()
+    assert "this command uses" in run(f"{SIMULATE} --games mine.toml -o mine.toml").err
+    given = "design.toml --games mine.toml -m cournot --params params.json --replicates 2 --jobs 1"
+    assert run(f"power {given} --sessions 1").status == 0
+    assert run(f"recover {given} -m uniform --params none.json").status == 0

@@ -150,6 +150,7 @@ def _choices(command: ArgumentParser) -> None:
 
 def _design(command: ArgumentParser, params: str) -> None:
     command.add_argument("design", metavar="DESIGN", help="a TOML file, or stahl2001 or stahl-haruvy2002")
+    command.add_argument("--games", metavar="FILE", help="the payoffs, in place of the design's own")
     _model(command, f"{_MODEL} (default: that of a saved fit or published estimates, else stahl-haruvy2002)")
     _repeated(command, "--params", required=True, metavar="FILE", help=params)
 

@@ -63,7 +63,7 @@ class _Assumed(NamedTuple):
 
 
 def simulate(args: Namespace) -> Output:
-    design, assumed = Design.load(args.design), _Assumed.one(args)
+    design, assumed = Design.load(args.design, args.games), _Assumed.one(args)
     model = Model(Modeller(assumed.args, [assumed.model])(assumed.model))
     usual = Path(args.output).parent / "games.toml"
     check_writable(args.output, [*_input_files(args), usual])
@@ -107,7 +107,7 @@ def _write_games(games: Mapping[str, Game], usual: Path) -> Path:
 
 
 def power(args: Namespace) -> Output:
-    design, assumed = Design.load(args.design), _Assumed.one(args)
+    design, assumed = Design.load(args.design, args.games), _Assumed.one(args)
     modeller = Modeller(assumed.args, [assumed.model, args.null or ""])
     spec = modeller(assumed.model)
     null = None if args.null is None else modeller.null(args.null, spec)
@@ -133,7 +133,7 @@ def recover(args: Namespace) -> Output:
             f"There are {len(args.models)} -m and {len(args.params)} --params. "
             "Give two models or more, each as -m MODEL --params FILE."
         )
-    design, names = Design.load(args.design), args.models or [""] * len(args.params)
+    design, names = Design.load(args.design, args.games), args.models or [""] * len(args.params)
     rivals = [_Assumed.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
     names = [rival.model for rival in rivals]
     candidates = {Model(Modeller(rival.args, names)(rival.model)): rival.values for rival in rivals}
@@ -153,6 +153,8 @@ def recover(args: Namespace) -> Output:
 def _input_files(args: Namespace) -> list[PathLike]:
     """The files of a command whose design has been loaded."""
     files, design = [*args.params, *args.rules], Path(args.design)
+    if args.games:
+        return [*files, design, args.games]
     if not design.is_file():
         return files
     games = tomllib.loads(sheets.decode(sheets.read_bytes(design), args.design)).get("games")

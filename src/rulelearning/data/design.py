@@ -103,15 +103,15 @@ class Design:
         return design
 
     @classmethod
-    def load(cls, source: PathLike) -> Design:
+    def load(cls, source: PathLike, games: GamesLike | None = None) -> Design:
         """A paper's design by name, or a TOML file whose keys are the arguments of `Design`.
 
         A `games` path counts from the file. Without one, the games are those of a games.toml beside the
-        file, or else the papers'.
+        file, or else the papers'. The argument `games` takes the place of all these.
         """
-        path = Path(source)
+        path, given = Path(source), {} if games is None else {"games": read_games(games)}
         if source in builtin.DESIGN_ARGUMENTS and not path.is_file():
-            return cls(**builtin.DESIGN_ARGUMENTS[str(source)])
+            return cls(**builtin.DESIGN_ARGUMENTS[str(source)] | given)
         if not path.exists():
             raise DataError(
                 f"There is no file {path}. Give a design file, or one of the papers' designs. "
@@ -119,7 +119,7 @@ class Design:
             )
         text = sheets.decode(sheets.read_bytes(path), str(path))
         try:
-            return cls(**_arguments(tomllib.loads(text), path.parent))
+            return cls(**_arguments(tomllib.loads(text), path.parent) | given)
         except tomllib.TOMLDecodeError as error:
             raise DataError(f"{path} is not valid TOML: {error}. A design is written as\n{EXAMPLE}") from error
         except DataError as error:
