@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -116,3 +117,18 @@ def test_games_and_experiments_import_without_the_large_libraries():
         "sys.exit(bool({'pandas', 'scipy', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_dataframe_of_payoffs_is_read_by_its_labels():
+    frame = pd.DataFrame([[0, 3], [1, 5]], index=["C", "D"], columns=["D", "C"])
+    assert Game(frame).to_dict() == {"actions": ["C", "D"], "payoffs": [[3, 0], [5, 1]]}
+    assert Game(frame, ["D", "C"]).payoffs.tolist() == [[1, 5], [0, 3]]
+    assert Game(pd.DataFrame([[3, 0], [5, 1]])).actions == ("A", "B")
+    assert Game(pd.DataFrame([[3, 0], [5, 1]]), [1, 0]).payoffs.tolist() == [[3, 0], [5, 1]]
+
+
+def test_a_role_s_dataframe_has_its_columns_matched_to_the_other_role():
+    firm = pd.DataFrame([[2, -1], [0, 0]], index=["In", "Out"], columns=["Yield", "Fight"])
+    rival = {"actions": ["Fight", "Yield"], "payoffs": [[-1, 4], [1, 3]]}
+    side = Game(roles={"Firm": {"payoffs": firm}, "Rival": rival}).side("Firm")
+    assert (side.actions, side.matrix.tolist()) == (("In", "Out"), [[-1, 2], [0, 0]])

@@ -26,6 +26,7 @@ class Game:
     `{"Buyer": {"actions": [...], "payoffs": [...]}, "Seller": {...}}`. `nash` states equilibrium play and
     `cooperative` the cooperative action, in place of the ones that would be worked out; each role may
     state its own. Actions are A, B, C, ... unless named; an order statistic's are 1, 2, 3, ...
+    A DataFrame's index names them, and its rows and columns are matched to them by label.
     """
 
     sides: tuple[Side, ...]

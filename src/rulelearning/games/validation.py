@@ -49,7 +49,7 @@ def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, A
 
 def one_population(name: str, table: Mapping[str, Any], players: object, statistic: object) -> tuple[Side, ...]:
     statistic = statistic.strip().lower() if isinstance(statistic, str) else statistic
-    side = _side(name, None, table, _players(f"Game {name}", players, statistic), statistic)
+    side = _side(name, None, _by_label(table, table), _players(f"Game {name}", players, statistic), statistic)
     if side.matrix.shape[0] != side.matrix.shape[1]:
         raise DataError(
             f"Game {name} has {side.matrix.shape[0]} rows of {side.matrix.shape[1]} payoffs. A symmetric "
@@ -61,12 +61,9 @@ def one_population(name: str, table: Mapping[str, Any], players: object, statist
 def two_populations(name: str, roles: object) -> tuple[Side, ...]:
     if not isinstance(roles, Mapping) or len({label(role) for role in roles}) != 2 or len(roles) != 2:
         raise DataError(f"Game {name} has the roles {roles!r:.60}. Give two, each with actions and payoffs.")
-    sides = opposed(
-        [
-            _side(name, label(role), known_keys(table, ROLE_KEYS, f"Game {name}, role {role}"), 2, None)
-            for role, table in roles.items()
-        ]
-    )
+    tables = [known_keys(table, ROLE_KEYS, f"Game {name}, role {role}") for role, table in roles.items()]
+    pairs = zip(roles, tables, tables[::-1], strict=True)
+    sides = opposed([_side(name, label(role), _by_label(own, other), 2, None) for role, own, other in pairs])
     for side in sides:
         if side.matrix.shape[1] != len(side.other_actions):
             raise DataError(
@@ -75,6 +72,32 @@ def two_populations(name: str, roles: object) -> tuple[Side, ...]:
                 "actions, and its columns the other role's."
             )
     return sides
+
+
+def _by_label(table: Mapping[str, Any], other: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Where the payoffs are a DataFrame, its labels name the actions and place its rows and columns."""
+    frame: Any = table.get("payoffs")
+    if not _is_frame(frame):
+        return table
+
+    def named(axis: Iterable[object]) -> bool:
+        return list(axis) != list(range(len(list(axis))))
+
+    def places(axis: Iterable[object], role: Mapping[str, Any]) -> list[int]:
+        listed = _items(role.get("actions"))
+        if listed is None and _is_frame(role.get("payoffs")):
+            listed = list(role["payoffs"].index)
+        held, wanted = ([label(name).casefold() for name in names] for names in (axis, listed or []))
+        matches = named(axis) and sorted(set(held)) == sorted(wanted) and len(held) == len(wanted)
+        return [held.index(name) for name in wanted] if matches else list(range(len(held)))
+
+    actions = frame.index if table.get("actions") is None and named(frame.index) else table.get("actions")
+    payoffs = frame.iloc[places(frame.index, table), places(frame.columns, other)]
+    return {**table, "actions": actions, "payoffs": payoffs}
+
+
+def _is_frame(payoffs: object) -> bool:
+    return hasattr(payoffs, "iloc") and hasattr(payoffs, "columns")
 
 
 def _players(place: str, players: object, statistic: object) -> int:
