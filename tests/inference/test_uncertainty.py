@@ -150,3 +150,10 @@ def test_a_profile_may_reach_a_value_that_the_data_rule_out(unlike):
 def test_bad_profiles(cournot, name, values, words):
     with pytest.raises(rl.ModelError, match=words):
         cournot.profile(name, values, jobs=1)
+
+
+def test_no_standard_error_where_the_sessions_scores_all_vanish():
+    alike = rl.example().take(np.zeros(10, dtype=int))
+    errors = rl.model("fictitious-play").fit(alike, effort=0.2, jobs=1).standard_errors()
+    assert np.isnan(errors.loc["nu1", "se"])
+    assert "flatter" in errors.loc["nu1", "note"]

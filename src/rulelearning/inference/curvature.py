@@ -17,6 +17,9 @@ _FLAT = 2e-3
 """An eigenvalue of the information's correlation matrix below this is a ridge in the likelihood."""
 _UNPRESSED = 0.01
 """A slope of fewer standard deviations than this is none."""
+_COLLAPSED = 0.2
+"""A clustered error below this share of the curvature's own is spurious. That happens where a parameter's slight
+effect turns at the estimate, so that every session's score in it is 0."""
 
 
 def interior(estimate: Estimate, bounds_too: bool = False) -> tuple[Space, Floats]:
@@ -51,8 +54,8 @@ def confounded(estimate: Estimate) -> list[list[str]]:
     return [[names[i] for i in sorted(group)] for group in groups if len(group) > 1]
 
 
-def _sandwich(estimate: Estimate, space: Space, point: Floats) -> Floats | None:
-    """The variance of users' values, or None where the likelihood is not concave."""
+def _variances(estimate: Estimate, space: Space, point: Floats) -> tuple[Floats, Floats] | None:
+    """Those of users' values, clustered and from the curvature alone. None where the likelihood is not concave."""
     likelihood, parameters = estimate.bound_likelihood, space.parameters
     hessian, to_public = np.empty((len(point), len(point))), np.empty((len(parameters.names), len(point)))
     for i in range(len(point)):
@@ -67,8 +70,9 @@ def _sandwich(estimate: Estimate, space: Space, point: Floats) -> Floats | None:
     if np.linalg.eigvalsh(curvature).min() < -1e-3:
         return None
     scores = likelihood.session_scores(estimate.working) @ space.working(point)[1]
-    influence = (scores - scores.mean(axis=0)) @ np.linalg.pinv(curvature, rcond=1e-10) @ to_public.T
-    return np.asarray((influence**2).sum(axis=0) * len(scores) / (len(scores) - 1))
+    response = np.linalg.pinv(curvature, rcond=1e-10) @ to_public.T
+    influence = (scores - scores.mean(axis=0)) @ response
+    return (influence**2).sum(axis=0) * len(scores) / (len(scores) - 1), np.diag(to_public @ response)
 
 
 def standard_errors(estimate: Estimate) -> pd.DataFrame:
@@ -81,10 +85,13 @@ def standard_errors(estimate: Estimate) -> pd.DataFrame:
         notes = dict.fromkeys(errors, f"fewer than {ENOUGH_SESSIONS} sessions") | notes
     elif len(space) >= estimate.sample.sessions:
         notes = dict.fromkeys(errors, "no more sessions than parameters") | notes
-    elif len(space) and (variance := _sandwich(estimate, space, point)) is None:
+    elif len(space) and (variances := _variances(estimate, space, point)) is None:
         notes = dict.fromkeys(errors, "the likelihood is not concave here") | notes
     elif len(space):
-        errors = dict(zip(errors, np.sqrt(variance).tolist(), strict=True))  # type: ignore[arg-type]
+        assert variances is not None
+        clustered, plain = variances
+        errors = dict(zip(errors, np.sqrt(clustered).tolist(), strict=True))
+        collapsed = dict(zip(errors, clustered < _COLLAPSED**2 * plain, strict=True))
         for group in confounded(estimate):
             notes |= {name: f"confounded with {listing(n for n in group if n != name)}" for name in group}
         for name, (low, high) in estimate.limits.items():
@@ -93,6 +100,8 @@ def standard_errors(estimate: Estimate) -> pd.DataFrame:
                 notes.setdefault(name, "the likelihood jumps in it")
             if min(value - low, high - value) < 2 * errors[name]:
                 notes.setdefault(name, "within two standard errors of a bound")
+            if collapsed[name]:
+                notes.setdefault(name, "the likelihood is much flatter than it would imply")
     return pd.DataFrame(
         {
             "estimate": estimate.values,
