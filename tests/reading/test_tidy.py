@@ -196,3 +196,18 @@ def test_any_order_and_the_round_trip_give_one_experiment(seed):
     again = read(data.to_frame(), data.games)
     assert again.digest == data.digest
     pd.testing.assert_frame_equal(again.to_frame(), data.to_frame())
+
+
+def test_every_missing_column_is_named_at_once(write, game):
+    with pytest.raises(DataError, match=r'"action".*likewise the period and the subject\. Candidates: t, id, pick\.'):
+        read(write("t,id,pick\n1,1,C\n"), game)
+
+
+def test_a_missing_role_has_its_candidates(write):
+    with pytest.raises(DataError, match=r'no column "role".*Candidates: side\.'):
+        read(write("period,subject,action,side\n1,1,A,a\n1,2,B,b\n"), TWO_ROLES)
+
+
+def test_columns_given_as_pandas_renames_them_are_turned_round_in_the_message(write, game):
+    with pytest.raises(DataError, match="goes second: --column subject=Seat"):
+        read(write("period,Seat,action\n1,1,C\n"), game, columns={"Seat": "subject"})

@@ -59,9 +59,10 @@ def _role(rows: Rows, row: int, game: Game, text: str) -> int:
     if not game.roles:
         return 0
     if "role" not in rows:
+        table = rows.tables[0]
         raise DataError(
             f'{rows.sources} has no column "role", but game {game.name} has two: {listing(game.roles)}. '
-            f"Name its field with {column_option('role')}."
+            f"Name its field with {column_option('role')}. {table.spare(table.fields())}"
         )
     if (place := int(positions([text], game.roles)[0])) == UNKNOWN:
         raise rows.error(

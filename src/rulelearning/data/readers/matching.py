@@ -86,7 +86,8 @@ def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
             raise rows.error(
                 row,
                 f'partner "{column[row]:.40}" is not a subject of session {rows["session"][row]}. '
-                f"Correct it, blank it, or name the right field with {column_option('partner')}.",
+                f"Correct it, name the right field with {column_option('partner')}, or do without "
+                "partners by --column partner=.",
             )
         rows.log.warnings.append(
             f"In {counted(int(strangers.sum()), 'row')} the partner is not a subject of the session, first "
@@ -105,7 +106,8 @@ def _pairs(data: Experiment, rows: Rows, slot: Ints, group: Ints) -> Ints:
         raise rows.error(
             row,
             f'the feedback is "partner", but group {rows["group"][row]} has {size[slot[row]]} members. '
-            f'Give the feedback as "group", or name the partner\'s field with {column_option("partner")}.',
+            f"Name the partner's field with {column_option('partner')}, or that of the partner's move with "
+            '--column partner_action=FIELD. If subjects saw their whole group, the feedback is "group".',
         )
     position = data.slot_positions()[known]
     other = np.bincount(pair, weights=position).astype(np.int64)[pair] - position
@@ -161,7 +163,9 @@ def _note_sizes(data: Experiment, rows: Rows) -> None:
     if data.group is not None:
         known[0] = size > 1
     if known and (alone := int(np.count_nonzero(chose & ~np.any(known, axis=0)))):
-        rows.log.warnings.append(f"For {counted(alone, 'choice')} the file does not say whom the subject met.")
+        paired = data.partner is not None or data.partner_action is not None
+        way_out = "" if paired else f" If they played in pairs, add {column_option('partner_action')} or the partner."
+        rows.log.warnings.append(f"For {counted(alone, 'choice')} the file does not say whom the subject met.{way_out}")
     if (odd := chose & (players > 2) & (size != players)).any():
         first = int(odd.argmax())
         rows.log.warnings.append(

@@ -67,7 +67,10 @@ class Request:
         fields = {}
         for key, field in (columns or {}).items():
             if (name := label(key).lower()) not in SYNONYMS:
-                raise DataError(f'"{key}" is not a column that is read. {suggestion(name, SYNONYMS)}')
+                way_out = suggestion(name, SYNONYMS)
+                if isinstance(field, str) and field.lower() in SYNONYMS:
+                    way_out = f"The file's field goes second: {column_option(field.lower(), str(key))}."
+                raise DataError(f'"{key}" is not a column that is read. {way_out}')
             fields[name] = "" if field is None else "+".join(_texts(field))
         return cls(fields, {label(key): _texts(values) for key, values in (where or {}).items()})
 

@@ -77,13 +77,13 @@ class Table:
                 fields[name] = [found]
         if "count" in fields and "subject" in fields:
             del fields["subject" if "count" in asked and "subject" not in asked else "count"]
-        for name in ("action", "period", "count" if "count" in fields else "subject"):
-            if name not in fields:
-                others = [text for text in self.candidates() if [text] not in fields.values()]
-                raise DataError(
-                    f'{self.source} has no column "{name}". Name its field with {column_option(name)}. '
-                    f"Candidates: {listing(others, 60) or 'none'}."
-                )
+        needed = ("action", "period", "count" if "count" in fields else "subject")
+        if absent := [name for name in needed if name not in fields]:
+            likewise = f", and likewise the {' and the '.join(absent[1:])}" if absent[1:] else ""
+            raise DataError(
+                f'{self.source} has no column "{absent[0]}". Name its field with {column_option(absent[0])}'
+                f"{likewise}. {self.spare(fields)}"
+            )
         for name, parts in fields.items():
             if name not in ("subject", "partner") and any(map(is_private, parts)):
                 raise DataError(
@@ -100,6 +100,11 @@ class Table:
         own = ("participant.", "session.", "time")
         offered = [text for text in names if not text.lower().startswith(own) and self.header.count(text) == 1]
         return [text for text in offered if not self.column([text]).among(BLANKS).all()]
+
+    def spare(self, fields: dict[str, list[str]]) -> str:
+        """The sentence that offers the fields which no name has taken."""
+        others = [text for text in self.candidates() if [text] not in fields.values()]
+        return f"Candidates: {listing(others, 60) or 'none'}."
 
     def _usual(self, name: str, taken: set[str]) -> str | None:
         """The field that supplies a name which the user has not assigned."""
