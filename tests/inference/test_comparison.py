@@ -94,3 +94,11 @@ def test_the_standard_set_also_takes_counts():
 def test_refusals(models, options, words):
     with pytest.raises(ValueError, match=words):
         rl.compare(rl.example(), models, **QUICK | options)
+
+
+def test_a_fit_in_place_of_a_model_or_of_values_gets_the_way_out():
+    fit = rl.model("cournot").fit(DATA, **QUICK)
+    with pytest.raises(rl.ModelError, match=r"^A Fit was given.*fit\.model_name"):
+        rl.compare(DATA, [fit, "uniform"])
+    with pytest.raises(rl.ModelError, match=r"^The parameters are of type Fit.*fit\.params"):
+        rl.model("cournot").simulate(DATA.design, fit)

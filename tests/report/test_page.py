@@ -148,7 +148,9 @@ def test_a_bad_request_is_refused_before_any_work(options, message):
     assert work == []
 
 
-@pytest.mark.parametrize(("null", "named"), [("theta=7", "theta"), ({"thta": 1}, "thta")])
-def test_a_null_with_bad_values_is_refused_before_any_fit(null, named):
+@pytest.mark.parametrize(
+    ("null", "named"), [("theta=7", "theta"), ({"thta": 1}, "thta"), ("homogeneity", "two sessions")]
+)
+def test_a_null_that_cannot_be_tested_is_refused_before_any_fit(null, named):
     with pytest.raises(rl.ModelError, match=named):
         rl.write_report(rl.example(), "cournot", nulls=[null], progress=lambda *_: pytest.fail("a fit began"))

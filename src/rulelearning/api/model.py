@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulelearning.api.fit import Fit, Fits
 from rulelearning.api.likelihood import Likelihood
-from rulelearning.api.running import Shown, checked, running
+from rulelearning.api.running import Shown, checked, expect, running
 from rulelearning.core import seeds
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.parallel import Workers
@@ -103,7 +103,9 @@ class Model:
 
 def planned(design: Design) -> Design:
     if not isinstance(design, Design):
-        raise DataError(f"The design is a {type(design).__name__}. Give a rulelearning.Design, such as data.design.")
+        raise DataError(
+            f"The design is of type {type(design).__name__}. Give a rulelearning.Design, such as data.design."
+        )
     return design
 
 
@@ -129,6 +131,7 @@ def model(
 
 
 def spec_of(given: str | Model) -> Spec:
+    expect(given, (str, Model, Rule, type), 'a model or its name, such as "ewa" or fit.model_name')
     return (given if isinstance(given, Model) else model(given)).spec
 
 

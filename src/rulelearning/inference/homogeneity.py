@@ -41,6 +41,12 @@ def _sessions(data: Experiment) -> list[Experiment]:
     return [session for session in sessions if session.n_choices]
 
 
+def several_sessions(data: Experiment) -> list[Experiment]:
+    if len(sessions := _sessions(data)) < 2:
+        raise ModelError("Homogeneity across sessions needs two sessions or more, and these data have one.")
+    return sessions
+
+
 @dataclass(frozen=True)
 class _Replicate:
     generator: Generator
@@ -58,9 +64,7 @@ class _Replicate:
 def homogeneity_test(pooled: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
     count = REPLICATES if replicates is None else replicates
     check_count(count, "replicates", 0)
-    sessions = _sessions(pooled.data)
-    if len(sessions) < 2:
-        raise ModelError("Homogeneity across sessions needs two sessions or more, and these data have one.")
+    sessions = several_sessions(pooled.data)
     refitter = replace(Refitter.of(pooled), peaks=[pooled.values])
     logliks, sizes = np.transpose(runner.workers.map(_Apart(refitter, seed, FULL), sessions, "Fitting each session"))
     statistic, df = (

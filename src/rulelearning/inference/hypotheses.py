@@ -7,6 +7,7 @@ from dataclasses import replace
 from rulelearning.core.errors import ModelError
 from rulelearning.data.experiment import Experiment
 from rulelearning.games.validation import MOST_ACTIONS
+from rulelearning.inference.homogeneity import several_sessions
 from rulelearning.inference.space import Space
 from rulelearning.models.names import parse
 from rulelearning.models.nesting import embed
@@ -61,6 +62,7 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
 def checked_null(spec: Spec, fixed: Mapping[str, float], null: Null, data: Experiment) -> Spec:
     """The null's model, refusing at once what a test would refuse only after the alternative's fit."""
     if is_homogeneity(null):
+        several_sessions(data)
         return spec
     restricted, values = restrict(spec, fixed, null)
     parameters = parameters_for(restricted, data)

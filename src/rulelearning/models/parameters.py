@@ -60,7 +60,10 @@ class Parameters:
     def numbers(self, values: Values) -> dict[str, float]:
         """The values as floats, refusing unknown names."""
         if not hasattr(values, "items"):
-            raise ModelError(f"The parameters are {values!r}. Give a mapping of names to values.")
+            raise ModelError(
+                f"The parameters are of type {type(values).__name__}. Give a mapping of names to values, "
+                "such as fit.params."
+            )
         numbers = {}
         for name, value in values.items():
             if name not in self.bounds:
