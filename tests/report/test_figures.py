@@ -152,3 +152,10 @@ assert "matplotlib.pyplot" not in sys.modules
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (0, ""), run.stderr
+
+
+def test_the_seven_kinds_of_a_model_with_an_added_rule_differ_in_colour():
+    name = "stahl-haruvy2002+reciprocity"
+    fit = rl.model(name).fit(rl.example(), fix=rl.papers.estimates(name))
+    lines = rl.plot.propensities(fit).axes[0].lines
+    assert len({line.get_color() for line in lines}) == len(lines) == 7

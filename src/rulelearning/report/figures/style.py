@@ -19,6 +19,7 @@ COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
 )  # fmt: skip
 INK, GREY = "#1a1a1a", "#8c8c8c"
 WIDTH = 6.4
+_LINES = (*COLOURS, INK, GREY)
 _MARKERS = "os^DvPX"
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKERS = 30
@@ -47,7 +48,7 @@ def sentence(text: str) -> str:
 def series(number: int, points: int) -> dict[str, Any]:
     """The look of one of several lines."""
     return {
-        "color": COLOURS[number % len(COLOURS)],
+        "color": _LINES[number % len(_LINES)],
         "marker": _MARKERS[number % len(_MARKERS)],
         "linestyle": _DASHES[number % len(_DASHES)],
         "markersize": 4,
