@@ -80,7 +80,9 @@ def check(ended, words):
 )
 def test_refused_with_nothing_written(run, folder, command, words):
     def files():
-        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        # Matplotlib lists the fonts when it is first imported.
+        ours = (path for path in folder.rglob("*") if not path.name.startswith("fontlist"))
+        return {path: path.read_bytes() for path in ours if path.is_file()}
 
     before = files()
     check(run(command), words)

@@ -155,5 +155,5 @@ def test_tables_that_a_model_lacks():
         rl.model("ewa").likelihood(DATA).dominant_mode(values_for("ewa"))
     with refuses("only the families' propensities"):
         rl.model("2*cournot").likelihood(DATA).propensities(values_for("2*cournot"), "rule")
-    with refuses('Choose "family" or "rule"'):
+    with refuses('Choose "family", "kind" or "rule"'):
         rl.model("ewa").likelihood(DATA).propensities(values_for("ewa"), "subject")

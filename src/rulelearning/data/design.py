@@ -109,7 +109,8 @@ class Design:
         A `games` path counts from the file. Without one, the games are those of a games.toml beside the
         file, or else the papers'. The argument `games` takes the place of all these.
         """
-        path, given = Path(source), {} if games is None else {"games": read_games(games)}
+        path = Path(source)
+        given: dict[str, Any] = {} if games is None else {"games": read_games(games)}
         if source in builtin.DESIGN_ARGUMENTS and not path.is_file():
             return cls(**builtin.DESIGN_ARGUMENTS[str(source)] | given)
         if not path.exists():
