@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rulelearning as rl
 from rulelearning.core.errors import DataError
 from rulelearning.data.read import read
 from rulelearning.games.game import Game
@@ -211,3 +212,19 @@ def test_a_missing_role_has_its_candidates(write):
 def test_columns_given_as_pandas_renames_them_are_turned_round_in_the_message(write, game):
     with pytest.raises(DataError, match="goes second: --column subject=Seat"):
         read(write("period,Seat,action\n1,1,C\n"), game, columns={"Seat": "subject"})
+
+
+def test_pooling_sessions_or_roles_is_a_warning_where_the_file_may_tell_them_apart(game):
+    frame = pd.DataFrame({"period": [1, 1], "subject": [1, 2], "action": ["C", "D"]})
+    (warning,) = read(frame.assign(Cohort=[1, 2]), game).reading.warnings
+    assert warning.startswith("There is no session column")
+    assert warning.endswith("Candidates: Cohort.")
+    assert not read(frame, game).reading.warnings
+    assert not read(frame.assign(Cohort=[1, 2]), game, columns={"session": ""}).reading.warnings
+    assert "roles in role are not used" in read(frame.assign(role=["buyer", "seller"]), game).reading.warnings[0]
+
+
+def test_counts_fitted_by_subject_are_sent_to_whole_sessions(game):
+    counts = read(pd.DataFrame({"period": [1, 1], "action": ["C", "D"], "count": [3, 2]}), game)
+    with pytest.raises(DataError, match="Fit whole sessions"):
+        rl.model("cournot").fit_each(counts, by="subject")

@@ -106,7 +106,7 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
     if level == "individual" and data.anonymous:
         raise DataError(
             "These data are counts per action, so no subject has a history. "
-            'Use level="population" (--level population).'
+            'Fit whole sessions, with level="population" (--level population).'
         )
     leaders, stream_of_subject = _leaders(data, level)
     session = np.searchsorted(data.subject_starts, leaders, side="right") - 1

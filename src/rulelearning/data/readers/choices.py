@@ -51,7 +51,8 @@ def named_sides(rows: Rows, games: dict[str, Game]) -> tuple[list[Side], Ints]:
             place = _role(rows, int(row), listed[game[row]], role[row])
             found[i] = MISSING if place == MISSING else starts[game[row]] + place
     if "role" in rows and not any(sides[i].role for i in found if i != MISSING):
-        rows.log.notes.append(f"The roles in {rows.log.fields.pop('role')} are not used: all play one game as equals.")
+        remarks = rows.log.warnings if len(role.used().labels) > 1 else rows.log.notes
+        remarks.append(f"The roles in {rows.log.fields.pop('role')} are not used: all play one game as equals.")
     return sides, found[pair]
 
 
@@ -62,7 +63,7 @@ def _role(rows: Rows, row: int, game: Game, text: str) -> int:
         table = rows.tables[0]
         raise DataError(
             f'{rows.sources} has no column "role", but game {game.name} has two: {listing(game.roles)}. '
-            f"Name its field with {column_option('role')}. {table.spare(table.fields())}"
+            f"Name its field with {column_option('role')}. Candidates: {table.spare(table.fields()) or 'none'}."
         )
     if (place := int(positions([text], game.roles)[0])) == UNKNOWN:
         raise rows.error(

@@ -89,9 +89,7 @@ def gathered(tables: list[Table]) -> Rows:
                 )
             columns.setdefault(name, Column.constant("", len(lines)))
     if "session" not in log.fields:
-        log.notes.append(
-            f"There is no session column, so {'each file is' if tables[1:] else 'all rows are'} one session."
-        )
+        _note_no_sessions(tables, log)
     rows = Rows(
         {name: Column.stacked([columns[name] for columns, _ in parts]) for name in parts[0][0]},
         tables,
@@ -106,6 +104,16 @@ def gathered(tables: list[Table]) -> Rows:
     _hide_people(rows)
     _order_keys(rows)
     return rows
+
+
+def _note_no_sessions(tables: list[Table], log: Log) -> None:
+    """Where an unused field could be the session, a fit says so too."""
+    table = tables[0]
+    taken = f"There is no session column, so {'each file is' if tables[1:] else 'all rows are'} one session."
+    if "session" not in table.request.columns and (spare := table.spare(table.fields())):
+        log.warnings.append(f"{taken} If that is wrong, add {column_option('session')}. Candidates: {spare}.")
+    else:
+        log.notes.append(taken)
 
 
 def _session_name(table: Table, tables: list[Table]) -> str:

@@ -82,7 +82,7 @@ class Table:
             likewise = f", and likewise the {' and the '.join(absent[1:])}" if absent[1:] else ""
             raise DataError(
                 f'{self.source} has no column "{absent[0]}". Name its field with {column_option(absent[0])}'
-                f"{likewise}. {self.spare(fields)}"
+                f"{likewise}. Candidates: {self.spare(fields) or 'none'}."
             )
         for name, parts in fields.items():
             if name not in ("subject", "partner") and any(map(is_private, parts)):
@@ -102,9 +102,9 @@ class Table:
         return [text for text in offered if not self.column([text]).among(BLANKS).all()]
 
     def spare(self, fields: dict[str, list[str]]) -> str:
-        """The sentence that offers the fields which no name has taken."""
-        others = [text for text in self.candidates() if [text] not in fields.values()]
-        return f"Candidates: {listing(others, 60) or 'none'}."
+        """The fields that no name has taken, listed for a message."""
+        taken = {part for parts in fields.values() for part in parts}
+        return listing((text for text in self.candidates() if text not in taken), 60)
 
     def _usual(self, name: str, taken: set[str]) -> str | None:
         """The field that supplies a name which the user has not assigned."""
