@@ -41,8 +41,8 @@ def target(sessions, kind):
 
 def coverage(bootstrap, sessions, kind, number):
     fit = rl.model(MODEL).fit(experiment(sessions, kind, TRUTH, "coverage", number), jobs=1)
-    draws = fit.bootstrap(DRAWS, kind=bootstrap, seed=number, jobs=1).draws
-    return {"estimates": fit.values, "draws": draws.to_dict("list")}
+    result = fit.bootstrap(DRAWS, kind=bootstrap, seed=number, jobs=1)
+    return {"estimates": fit.values, "draws": result.draws.to_dict("list"), "profiles": result.profiles}
 
 
 def size(null, sessions, kind, number):
@@ -80,7 +80,9 @@ def trial(job):
 
 
 def covers(result, truth, sessions):
-    ends = (interval(np.array(result["draws"][name]), 0.95, sessions) for name in INTERIOR)
+    ends = (
+        interval(np.array(result["draws"][name]), 0.95, sessions, result["profiles"].get(name, ())) for name in INTERIOR
+    )
     return [low <= truth[name] <= high for name, (low, high) in zip(INTERIOR, ends, strict=True)]
 
 

@@ -58,7 +58,8 @@ def load(
         return fit
     try:
         stored = record["bootstrap"]
-        draws = Bootstrap(fit, stored["kind"], stored["seed"], [from_stored(row) for row in stored["draws"]])
-    except (KeyError, TypeError, ValueError):
+        profiles = {name: [(float(x), float(drop)) for x, drop in pairs] for name, pairs in stored["profiles"].items()}
+        draws = Bootstrap(fit, stored["kind"], stored["seed"], [from_stored(row) for row in stored["draws"]], profiles)
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise DataError(f"{path} has a damaged bootstrap. Run it again.") from None
     return replace(fit, saved_bootstrap=draws)

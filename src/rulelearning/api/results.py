@@ -73,9 +73,7 @@ class Bootstrap(Result, Draws):
         check_count(replicates, "replicates")
         with running(jobs, executor, progress) as workers:
             count, runner = len(self.outcomes) + replicates, Runner(workers, checkpoint)
-            return self.of(
-                bootstrap(self.fit, count, kind=self.kind, seed=self.seed, runner=runner, earlier=self.outcomes)
-            )
+            return self.of(bootstrap(self.fit, count, kind=self.kind, seed=self.seed, runner=runner, earlier=self))
 
     def to_dict(self) -> dict[str, Any]:
         """The fit's record, with the bootstrap in it."""
@@ -88,6 +86,7 @@ class Bootstrap(Result, Draws):
             "se": self.se.to_dict(),
             "ci": self.ci().to_dict("index"),
             "touches_bound": self.touches_bound(),
+            "profiles": self.profiles,
             "draws": [to_stored(outcome) for outcome in self.outcomes],
         }
         return saving.to_record(self.fit) | {"bootstrap": plain(own)}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -15,16 +15,15 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.intervals import interval
+from rulelearning.inference.intervals import Profile, interval
+from rulelearning.inference.profile import outline
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
 from rulelearning.models.simulation import simulate
 from rulelearning.models.spec import Spec
 
 Kind = Literal["sessions", "parametric"]
-ENOUGH_SESSIONS = 10
-"""From this many on, sessions are the unit of evidence."""
 
 ASSUMES = {
     "sessions": "sessions are independent draws from one pool; subjects within them may differ",
@@ -71,6 +70,8 @@ class Draws:
     kind: Kind
     seed: int
     outcomes: Sequence[Outcome]
+    profiles: Mapping[str, Profile]
+    """Those that stretch the intervals, for a parametric bootstrap of few sessions."""
 
     @property
     def assumes(self) -> str:
@@ -97,7 +98,10 @@ class Draws:
         if not 0 < level < 1:
             raise ModelError(f"The level is {level}. Give a share between 0 and 1, such as 0.95.")
         sessions = self.fit.sample.sessions if self.kind == "sessions" else None
-        ends = {name: interval(self.draws[name].to_numpy(), level, sessions) for name in self.fit.free}
+        ends = {
+            name: interval(self.draws[name].to_numpy(), level, sessions, self.profiles.get(name, ()))
+            for name in self.fit.free
+        }
         return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(self.draws.columns)
 
     def touches_bound(self, level: float = 0.95) -> dict[str, str]:
@@ -125,7 +129,7 @@ def bootstrap(
     kind: Kind | None,
     seed: int,
     runner: Runner,
-    earlier: Sequence[Outcome] = (),
+    earlier: Draws | None = None,
 ) -> Draws:
     check_count(count, "replicates", 2)
     seeds.generator(seed)
@@ -137,4 +141,9 @@ def bootstrap(
         raise ModelError('One session cannot be resampled. Use kind="parametric".')
     replicate = _Replicate(data if kind == "sessions" else Generator.of(estimate), Refitter.of(estimate), seed)
     identity = {**identity_of(estimate), "kind": kind, "seed": seed}
-    return Draws(estimate, kind, seed, runner.run(replicate, count, "Bootstrap", identity, earlier))
+    outcomes = runner.run(replicate, count, "Bootstrap", identity, earlier.outcomes if earlier else ())
+    profiles = dict(earlier.profiles) if earlier else {}
+    if not earlier and kind == "parametric" and data.n_sessions < ENOUGH_SESSIONS:
+        outlines = runner.workers.map(partial(outline, estimate), estimate.free, "Profiles")
+        profiles = dict(zip(estimate.free, outlines, strict=True))
+    return Draws(estimate, kind, seed, outcomes, profiles)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import listing
-from rulelearning.inference.bootstrap import ENOUGH_SESSIONS
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.space import Space
 
 _FLAT = 2e-3

@@ -14,6 +14,9 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.data.streams import Level, Streams
 from rulelearning.models.likelihood import Likelihood
 
+ENOUGH_SESSIONS = 10
+"""From this many on, sessions are the unit of evidence."""
+
 
 @dataclass(frozen=True)
 class Sample:

@@ -140,7 +140,7 @@ def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int,
         seed=int(seed),
         effort=effort,
         starts=len(search.ends),
-        agreed=search.agreed,
+        agreed=max(search.agreed, 1),  # The best may have come from polishing one, or from a nested model.
         meanings={name: bounds.meaning for name, bounds in parameters.bounds.items()},
         other_peaks=[parameters.named(other) for other in others],
         version=__version__,

@@ -15,11 +15,13 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.inference.curvature import interior
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.search import TEST
+from rulelearning.inference.search import TEST, Effort
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 
 _POINTS = 15
+_FAR = 8
+"""A drop well past that of a 99% interval, since a profile may dip between two peaks."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,50 @@ class _AtValue:
         return refitter(likelihood, seeds.generator(self.seed, "profile"), effort=TEST).loglik
 
 
+class _Line:
+    """One parameter's values along its axis of the search's cube, through the estimates."""
+
+    def __init__(self, estimate: Estimate, name: str) -> None:
+        self._space, self._point = interior(estimate, bounds_too=True)
+        self._name, self._axis = name, self._space.names.index(name)
+        slopes = self._space.working(self._point)[1]
+        information = slopes.T @ estimate.bound_likelihood.curvature(estimate.working)[2] @ slopes
+        self.place = float(self._point[self._axis])
+        self.error = max(
+            float(np.linalg.inv(information + np.eye(len(slopes.T)))[self._axis, self._axis]) ** 0.5, 0.005
+        )
+        """A rough standard error of the estimate's place."""
+
+    def value(self, place: float) -> float:
+        point = np.where(np.arange(len(self._point)) == self._axis, place, self._point)
+        return self._space.parameters.named(self._space.working(point)[0])[self._name]
+
+
 def _around(estimate: Estimate, name: str) -> list[float]:
     """Values over about four standard errors each way, evenly on the search's scale."""
-    space, point = interior(estimate, bounds_too=True)
-    axis, slopes = space.names.index(name), space.working(point)[1]
-    information = slopes.T @ estimate.bound_likelihood.curvature(estimate.working)[2] @ slopes
-    reach = max(4 * np.sqrt(np.linalg.inv(information + np.eye(len(point)))[axis, axis]), 0.02)
-    places = np.linspace(max(point[axis] - reach, 0), min(point[axis] + reach, 1), _POINTS)
-    points = [np.where(np.arange(len(point)) == axis, place, point) for place in places]
-    values = [space.parameters.named(space.working(at)[0])[name] for at in points]
-    best = estimate.values[name]
-    return [best, *(value for value in values if abs(value - best) > 1e-9 * abs(best))]
+    line, best = _Line(estimate, name), estimate.values[name]
+    places = np.linspace(max(line.place - 4 * line.error, 0), min(line.place + 4 * line.error, 1), _POINTS)
+    return [best, *(value for value in map(line.value, places) if abs(value - best) > 1e-9 * abs(best))]
+
+
+def outline(estimate: Estimate, name: str) -> list[tuple[float, float]]:
+    """A quick profile, as (value, drop): a walk each way from the estimate, to a bound or a far drop."""
+    line, likelihood, refitter = _Line(estimate, name), estimate.bound_likelihood, Refitter.of(estimate)
+    # Starting afresh could swap latent types, whose values would then pass for each other's.
+    also = [likelihood.parameters.typical] if len(likelihood.learners) == 1 else []
+    points = [(estimate.values[name], 0.0)]
+    for direction in -1, 1:
+        place, stride, drop, peak = line.place, min(line.error, 0.1), 0.0, estimate.values
+        while drop < _FAR and (place if direction < 0 else 1 - place) > 1e-9:
+            place, stride = min(max(place + direction * stride, 0.0), 1.0), min(1.3 * stride, 0.15)
+            held = replace(refitter, fixed={**estimate.fixed, name: line.value(place)}, peaks=[peak])
+            try:
+                refit = held(likelihood, seeds.generator(0), also, Effort(0, 0, 0))
+            except ModelError:
+                break  # The value makes some choice impossible.
+            drop, peak = estimate.loglik - refit.loglik, refit.named
+            points.append((line.value(place), drop))
+    return sorted(points)
 
 
 def profile(estimate: Estimate, name: str, values: Sequence[float] | None, seed: int, workers: Workers) -> pd.DataFrame:

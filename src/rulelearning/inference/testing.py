@@ -13,8 +13,8 @@ from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError, listing
 from rulelearning.data.experiment import Experiment
-from rulelearning.inference.bootstrap import ENOUGH_SESSIONS, Generator
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.bootstrap import Generator
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.fitting import Refit, Refitter, lift
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
 from rulelearning.inference.search import TEST
@@ -169,9 +169,10 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
     small, big = null.bound_likelihood, full.bound_likelihood
     embedding = nesting_of(small.spec, null.fixed, big.spec, full.fixed, big.parameters.actions)
     if nesting_of(big.spec, full.fixed, small.spec, null.fixed, big.parameters.actions) is not None:
-        problem = "is the same as" if embedding else "is nested in"
+        if embedding:
+            raise ModelError(f"The alternative, {title(full)}, is the same as the null. Restrict the null further.")
         raise ModelError(
-            f"The alternative, {title(full)}, {problem} the null, {title(null)}. Give the restricted fit first."
+            f"The alternative, {title(full)}, is nested in the null, {title(null)}. Give the restricted fit first."
         )
     working, alternative = full.working, Refitter.of(full)
     if embedding:

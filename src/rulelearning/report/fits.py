@@ -12,9 +12,9 @@ import pandas as pd
 from rulelearning.core.errors import listing
 from rulelearning.data.reading import counted
 from rulelearning.inference import curvature
-from rulelearning.inference.bootstrap import ENOUGH_SESSIONS, Draws
+from rulelearning.inference.bootstrap import Draws
 from rulelearning.inference.each import Estimates
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.report.table import Cell, Number, Table, number, score, whole
 
 _ENOUGH_REPLICATES = 200
@@ -88,6 +88,8 @@ def _by_bootstrap(draws: Draws) -> Precision:
         f"Bootstrap: {counted(total, 'replicate')}, {_KINDS[draws.kind]}, seed {draws.seed}. "
         f"It assumes that {draws.assumes}."
     ]
+    if draws.profiles:
+        notes.append("With few sessions, intervals also hold every value that the profile likelihood accepts.")
     if total - failed < _ENOUGH_REPLICATES:
         notes.append(f"The intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates.")
     return Precision(draws.ci().assign(se=draws.se), remarks, notes + failure_notes(draws.failures, total))
@@ -122,6 +124,8 @@ def _search_notes(fit: Estimate) -> list[str]:
     if fit.method == "annealing":
         return ["Found by one run of annealing and Nelder-Mead, which may stop at a local maximum."]
     notes = [f"Best of {counted(fit.starts, 'start')}, reached by {fit.agreed}."]
+    if fit.loglik > -1e-3 and fit.n_parameters:
+        notes.append("Every choice is predicted with certainty, so many other values would do as well.")
     if fit.agreed <= 1:
         notes[0] += " A higher maximum may exist: fit again with another seed or more effort."
     return notes
