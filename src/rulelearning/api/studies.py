@@ -15,7 +15,7 @@ from rulelearning.core.files import PathLike
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.streams import Level
-from rulelearning.inference import comparison, planning, testing
+from rulelearning.inference import comparison, planning, recovery, testing
 from rulelearning.inference.replicates import Runner
 from rulelearning.models.parameters import Values
 
@@ -107,6 +107,6 @@ def model_recovery(
     pairs = [(spec_of(model), params) for model, params in candidates.items()]
     with running(jobs, executor, progress) as workers:
         runner = Runner(workers, checkpoint)
-        return planning.model_recovery(
+        return recovery.model_recovery(
             planned(design), pairs, replicates=replicates, criterion=criterion, seed=seed, runner=runner
         )

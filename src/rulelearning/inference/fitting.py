@@ -18,9 +18,10 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.inference import diagnosis
 from rulelearning.inference.annealing import anneal
 from rulelearning.inference.climb import Peak
+from rulelearning.inference.effort import FULL, REFIT, Effort
 from rulelearning.inference.estimate import Estimate, Sample
 from rulelearning.inference.ordering import order_types
-from rulelearning.inference.search import FULL, REFIT, Effort, Search
+from rulelearning.inference.search import Search
 from rulelearning.models import nesting
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.parameters import Values

@@ -9,10 +9,10 @@ from rulelearning.core import seeds
 from rulelearning.core.errors import ModelError
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.bootstrap import Generator
+from rulelearning.inference.effort import FULL, REFIT, Effort
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count, failures_of, identity_of
-from rulelearning.inference.search import FULL, REFIT, Effort
 from rulelearning.inference.testing import (
     REPLICATES,
     Verdict,

@@ -1,9 +1,9 @@
-"""What a planned design can show: estimates' precision, a test's power, and which model would win."""
+"""What a planned design can show: the precision of estimates and the power of a test."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from rulelearning.core import seeds
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
 from rulelearning.inference.bootstrap import Generator
-from rulelearning.inference.comparison import at_one_level, check_distinct
+from rulelearning.inference.comparison import at_one_level
 from rulelearning.inference.fitting import Refitter, fit
 from rulelearning.inference.hypotheses import Null, restrict
 from rulelearning.inference.replicates import Runner, check_count, failures_of
@@ -25,7 +25,7 @@ from rulelearning.models.simulation import simulate_values
 from rulelearning.models.spec import Spec
 
 
-def _pilot(spec: Spec, design: Design, values: Values, seed: int) -> tuple[Likelihood, Generator, dict[str, Any]]:
+def pilot_run(spec: Spec, design: Design, values: Values, seed: int) -> tuple[Likelihood, Generator, dict[str, Any]]:
     """One simulated experiment, which checks the values; what makes more; and what identifies them."""
     data = simulate_values(spec, design.layout(seeds.generator(seed, "pilot")), values, seed)
     likelihood = Likelihood.of(spec, data)
@@ -104,7 +104,7 @@ def power(
     designs = [design.with_sessions(size) for size in sizes]
     if null is not None:
         spec = at_one_level([spec, restrict(spec, {}, null)[0]], design.feedback, False)[0]
-    pilot, generator, identity = _pilot(spec, design.with_sessions(max(sizes[-1], design.n_sessions)), values, seed)
+    pilot, generator, identity = pilot_run(spec, design.with_sessions(max(sizes[-1], design.n_sessions)), values, seed)
     spec, names = pilot.spec, pilot.parameters.names
     refitter, contest, under_null, label = Refitter(spec, {}, [dict(values)]), None, None, None
     if null is not None:
@@ -152,58 +152,3 @@ def power(
         ),
         failures=failures_of(outcomes),
     )
-
-
-@dataclass(frozen=True)
-class _Tournament:
-    generators: Sequence[Generator]
-    criterion: str
-    seed: int
-
-    def __call__(self, number: int) -> list[float]:
-        replicate, source = divmod(number, len(self.generators))
-        data = self.generators[source](seeds.generator(self.seed, "recovery", source, replicate))
-        # No model starts from the truth, which would favour the one that made the data.
-        fits = [fit(Likelihood.of(rival.spec, data), seed=self.seed, effort=0.35) for rival in self.generators]
-        return [getattr(estimate, self.criterion) for estimate in fits]
-
-
-def model_recovery(
-    design: Design,
-    candidates: Sequence[tuple[Spec, Values]],
-    *,
-    replicates: int,
-    criterion: str,
-    seed: int,
-    runner: Runner,
-) -> pd.DataFrame:
-    """For data from each model (a row), the share of experiments in which each model (a column) wins."""
-    check_count(replicates, "replicates")
-    if criterion not in ("aic", "bic"):
-        raise ModelError(f'The criterion is "{criterion}". Choose "aic" or "bic".')
-    check_distinct([spec for spec, _ in candidates])
-    specs = at_one_level([spec for spec, _ in candidates], design.feedback, False)
-    pilots = [_pilot(spec, design, values, seed) for spec, (_, values) in zip(specs, candidates, strict=True)]
-    identity: Mapping[str, Any] = {
-        "models": [pilot[2] for pilot in pilots],
-        "criterion": criterion,
-        "seed": seed,
-    }
-    outcomes = runner.run(
-        _Tournament([p[1] for p in pilots], criterion, seed),
-        replicates * len(specs),
-        "Model recovery",
-        identity,
-    )
-    scores = simulated_columns(outcomes, len(specs)).T
-    winners = pd.DataFrame(scores <= scores.min(axis=1, keepdims=True) + 1e-6)
-    shares = winners.div(winners.sum(axis=1), axis=0).groupby(np.arange(len(scores)) % len(specs)).mean()
-    names = [spec.name for spec in specs]
-    table = shares.set_axis(pd.Index(names, name="simulated from")).set_axis(pd.Index(names, name="wins"), axis=1)
-    table.attrs = {
-        "level": specs[0].level,
-        "criterion": criterion,
-        "replicates": replicates,
-        "failures": failures_of(outcomes),
-    }
-    return table

@@ -13,9 +13,9 @@ from rulelearning.core.errors import ModelError, suggestion
 from rulelearning.core.parallel import Workers
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.curvature import interior
+from rulelearning.inference.effort import TEST, Effort
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.search import TEST, Effort
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 

@@ -14,10 +14,10 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError, listing
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.bootstrap import Generator
+from rulelearning.inference.effort import TEST
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.fitting import Refit, Refitter, lift
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
-from rulelearning.inference.search import TEST
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.nesting import Embedding, embed
 from rulelearning.models.spec import Spec
