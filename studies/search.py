@@ -11,12 +11,12 @@ from studies import store
 
 # The model, the sessions (0 for one subject) and the longer search's effort; then the number of data sets.
 COUNTS = {
-    ("stahl-haruvy2002", 1, 8): 60,
-    ("stahl-haruvy2002", 5, 8): 40,
-    ("stahl-haruvy2002", 25, 4): 12,
-    ("stahl2001", 1, 4): 16,
-    ("stahl-haruvy2002", 0, 20): 10,
-    ("stahl2001", 0, 20): 24,
+    ("stahl-haruvy2002", 1, 6): 60,
+    ("stahl-haruvy2002", 5, 8): 20,
+    ("stahl-haruvy2002", 25, 4): 6,
+    ("stahl2001", 1, 4): 8,
+    ("stahl-haruvy2002", 0, 20): 8,
+    ("stahl2001", 0, 20): 20,
 }
 SOURCES = {
     "stahl-haruvy2002": ["stahl-haruvy2002", "stahl-haruvy2002+reciprocity"],
@@ -27,6 +27,8 @@ SOURCES = {
 def trial(job):
     """Both searches' log-likelihoods, on sessions of the paper's design that one of its fits played."""
     (name, sessions, effort), number = job
+    if (name, sessions) == ("stahl-haruvy2002", 1):
+        number += 30  # The search was tuned on the first 30.
     rng, source = seeds.generator(2001, name, sessions, number), SOURCES[name][number % len(SOURCES[name])]
     empty = rl.papers.design(name).layout(rng)
     design = empty.take(rng.permutation(empty.n_sessions)[: sessions or 1]).design

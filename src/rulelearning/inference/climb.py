@@ -34,6 +34,7 @@ def climb(
     tolerance: float,
     jobs: int = 1,
     rival: float = -math.inf,
+    outer: bool = False,
 ) -> Peak:
     """Climb from a point. Below the `rival` peak's height, give up once the steps promise little of the gap."""
 
@@ -42,7 +43,7 @@ def climb(
         if not scoring:
             scored = likelihood.scored(working, jobs)
             return scored.loglik, scored.gradient @ slopes, None
-        loglik, gradient, information = likelihood.curvature(working, jobs)
+        loglik, gradient, information = likelihood.curvature(working, jobs, outer)
         return loglik, gradient @ slopes, slopes.T @ information @ slopes + ridge
 
     n, ridge = len(space), np.eye(len(space))

@@ -23,17 +23,19 @@ class Effort(NamedTuple):
     trusts: bool = True
     """Whether agreement among the first starts cuts the search short."""
     tolerance: float = ROUGH
+    varied: bool = False
+    """Whether climbs alternate between the two kinds of information, and hops often move θ̄ to another step."""
 
     def times(self, factor: float) -> Effort:
         first, wide, hops = (max(2, round(count * factor)) for count in self[:3])
-        return Effort(first, wide, hops, self.trusts and factor <= 1, self.tolerance)
+        return self._replace(first=first, wide=wide, hops=hops, trusts=self.trusts and factor <= 1)
 
     def suited(self, likelihood: Likelihood) -> Effort:
         """More for a grid model on little data, and many hasty climbs for one subject on a large grid."""
         if not any(mix.base.grid for mix in likelihood.spec.types):
             return self
         if likelihood.work < _TINY:
-            return self.times(2.5)
+            return Effort(self.first * 5 // 3, self.wide * 5, self.hops * 9 // 2, False, 2 * ROUGH, varied=True)
         if len(likelihood.streams) == 1 and likelihood.streams.level == "individual":
             return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.hops * 3 // 7, False, 3 * ROUGH)
         return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)

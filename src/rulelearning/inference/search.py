@@ -11,8 +11,8 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.parallel import Workers
-from rulelearning.inference.climb import FINE, ROUGH, Peak, climb
-from rulelearning.inference.effort import Effort
+from rulelearning.inference.climb import FINE, Peak, climb
+from rulelearning.inference.effort import FULL, Effort
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.rules.parameter import SMALLEST_MASS
@@ -49,11 +49,11 @@ class Search:
 
     def __post_init__(self) -> None:
         self.jobs = self.workers.count
-        self._planned, self._tolerance = 0, ROUGH
+        self._planned, self._effort = 0, FULL
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
-        words = [
+        self._words = words = [
             bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2] for name in self.space.names
         ]
         self._regions = [np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS]
@@ -94,16 +94,17 @@ class Search:
         self.peaks = sorted([*self.peaks, *peaks], key=lambda peak: -peak.loglik)
 
     def climb(self, starts: Sequence[Start], *, polish: bool = False, rival: float = -math.inf) -> list[Peak]:
-        tolerance = FINE if polish else self._tolerance
+        tolerance = FINE if polish else self._effort.tolerance
 
-        def one(start: Start, jobs: int = 1) -> Peak:
-            return climb(self.likelihood, start[0], start[1], tolerance, jobs, rival)
+        def one(number: int, jobs: int = 1) -> Peak:
+            space, point = starts[number]
+            return climb(self.likelihood, space, point, tolerance, jobs, rival, self._effort.varied and number % 2 == 1)
 
         if len(starts) >= self.jobs > 1 and self.likelihood.work > _WORTH_THREADS:
             with ThreadPoolExecutor(self.jobs) as pool:
-                peaks = list(pool.map(one, starts))
+                peaks = list(pool.map(one, range(len(starts))))
         else:
-            peaks = [one(start, self.jobs) for start in starts]
+            peaks = [one(number, self.jobs) for number in range(len(starts))]
         self.add(peaks)
         self.ends += [peak.loglik for peak in peaks if not polish]
         self._report(min(len(self.ends), self._planned - 1))
@@ -117,7 +118,7 @@ class Search:
         """Search, beginning with any `known` working values."""
         if not len(self.space):
             return self.climb([(self.space, np.empty(0))])[0]
-        self._planned, self._tolerance = effort.first + effort.wide + effort.hops, effort.tolerance
+        self._planned, self._effort = effort.first + effort.wide + effort.hops, effort
         self._report(0)
         fresh = self.space.draw(self.rng, max(effort.first - len(known), effort.first // 2))
         self.climb([*map(self.start_at, known), *((self.space, point) for point in fresh)])
@@ -153,6 +154,12 @@ class Search:
         point, rng = self.space.point(peak.working), self.rng
         moved = rng.permutation(len(point))[: rng.integers(1, 5)]
         fresh = np.where(rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], self._anywhere()[1])
+        if self._effort.varied and "theta" in self._words and rng.random() < 0.35:
+            # Level-2 evidence cuts θ̄ into steps, each with a peak of its own, which large weights sharpen.
+            weights, thetas = (np.array(self._words) == word for word in ("nu", "theta"))
+            point[weights] = np.minimum(point[weights] + max(rng.uniform(-0.75, 0.5), 0), 1)
+            point[thetas] = rng.random(thetas.sum())
+            moved = moved[: rng.integers(2)]
         point[moved] = fresh[moved]
         at_floor = [name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses]
         zeros = frozenset(name for name in at_floor if rng.random() < 0.5)

@@ -93,14 +93,14 @@ class Likelihood:
         scores.append(by_share[:, :-1] - by_share[:, -1:])
         return Scored(float(total.sum()), np.hstack(scores), np.eye(len(working)))
 
-    def curvature(self, working: Floats, jobs: int = 1) -> tuple[float, Floats, Floats]:
+    def curvature(self, working: Floats, jobs: int = 1, outer: bool = False) -> tuple[float, Floats, Floats]:
         """The log-likelihood, its gradient, and the information, which stands for minus its Hessian.
 
         The information is Fisher's where that is worth a pass over the rules for each action. For single
-        choices the outer product of their scores is cheaper, and leads to higher peaks.
+        choices the outer product of their scores is cheaper, and leads to higher peaks; `outer` asks for it.
         """
         counts, learner = self.streams.counts, self.learners[0]
-        if not self._fisher:
+        if outer or not self._fisher:
             loglik, scores, jacobian = scored = self.scored(working, jobs)
             return loglik, scored.gradient, jacobian.T @ (scores.T @ scores) @ jacobian
         out = learner.walk(working, slopes=counts.shape[1], jobs=jobs)
