@@ -45,7 +45,7 @@ def _jobs(folder, sessions, seed):
         ["fit", choices, "--level", "individual"],
     )
     yield "fit, added rule", *fitting(f"{NEW}+reciprocity")
-    yield "fit, user's rule", fitting(NEW, rules=[Trend])[0], ["fit", choices, "--rules", rules]
+    yield "fit, user's rule", fitting(NEW, rules=[Trend])[0], ["fit", choices, "--rules", rules, "-m", f"{NEW}+trend"]
     yield "fit `ewa`", *fitting("ewa")
     yield "fit two `cournot` types", *fitting("2*cournot")
     yield (
