@@ -2,6 +2,6 @@
 
 import sys
 
-from rulelearning.cli.main import main
+from rulelearning.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -96,7 +96,7 @@ def test_a_fault_in_a_rules_file_is_given_with_its_line(run):
 
 def test_a_scheduler_without_dask(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    check(run(f"{FIT} --scheduler tcp://127.0.0.1:1"), "rulelearning[dask]")
+    check(run(f"{FIT} --scheduler tcp://127.0.0.1:1"), "dask[distributed]")
 
 
 def test_a_scheduler_that_does_not_answer(run, monkeypatch):

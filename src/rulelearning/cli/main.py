@@ -1,5 +1,6 @@
 """Run a command, and turn its end into text and an exit status."""
 
+import gc
 import importlib
 import io
 import json
@@ -32,6 +33,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+    return status
+
+
+def program() -> int:
+    """`main` as a process of its own. Looking for garbage among what Numba and pandas load only slows it."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
     return status
 
 

@@ -26,7 +26,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ModelError('--scheduler needs Dask. Install it: pip install "rulelearning[dask]".') from None
+        raise ModelError('--scheduler needs Dask. Install it: pip install "dask[distributed]".') from None
     # Dask logs a traceback for each try at a lost connection, of which one message tells enough.
     for name in "distributed", "distributed.client":
         logging.getLogger(name).setLevel(logging.CRITICAL)
