@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Literal
 
@@ -70,7 +70,7 @@ class Draws:
     kind: Kind
     seed: int
     outcomes: Sequence[Outcome]
-    profiles: Mapping[str, Profile]
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
     """Those that stretch the intervals, for a parametric bootstrap of few sessions."""
 
     @property
