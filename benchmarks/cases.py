@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 import rulelearning as rl
-from benchmarks.timing import median
 from rulelearning.data.feedback import cut
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -27,7 +26,7 @@ def literal(model, data):
 
 
 def peer(model, data):
-    """G: the seconds that the JAX peer takes for one gradient. It must agree with the engine."""
+    """A call for one gradient of the JAX peer, whose time is G. It must agree with the engine."""
     import jax
 
     from benchmarks.jax_peer import value_and_grad
@@ -42,7 +41,7 @@ def peer(model, data):
         np.reshape([side.nash for side in sides], (*runs, actions)),
     )
     np.testing.assert_allclose(function(params)[0], rl.model(model).likelihood(data)(params), rtol=1e-10)
-    return median(lambda: jax.block_until_ready(function(params)), 2)
+    return lambda: jax.block_until_ready(function(params))
 
 
 class Trend(rl.LogitRule):

@@ -1,11 +1,12 @@
 """The project's speed targets, most of them in G: one gradient of the JAX peer on the same data."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import rulelearning as rl
 from benchmarks.cases import NEW, OLD, Trend, literal, peer, simulated, values_for
-from benchmarks.timing import command, median, once, python, shown
+from benchmarks.timing import command, in_turn, median, once, python, shown
 from rulelearning.models.catalogue import RULES
 
 _MEMORY = f"""
@@ -26,13 +27,13 @@ def gradients(seed):
     yield "job", "time", "measured", "target"
     for name, sessions, label in (NEW, 25, "2002 design"), (OLD, 1, "one 2001 session"):
         data, params = simulated(name, seed, sessions), rl.papers.estimates(name)
-        g, numpy = peer(name, data), literal(name, data)
+        ours = [partial(rl.model(name).likelihood(data, jobs=jobs).with_gradient, params) for jobs in (None, 1)]
+        g, threaded, single = in_turn([peer(name, data), *ours])
+        numpy = median(partial(literal(name, data), params))
         yield f"{label}: the JAX peer's gradient", shown(g), "G", ""
-        seconds = median(lambda numpy=numpy, params=params: numpy(params))
-        yield f"{label}: the literal NumPy value", shown(seconds), f"{seconds / g:.1f} G", ""
-        for jobs, how, target in (None, "", "G / 10"), (1, ", one thread", ""):
-            seconds = gradient(rl.model(name), data, params, jobs)
-            yield f"{label}: `with_gradient`{how}", shown(seconds), f"G / {g / seconds:.1f}", target
+        yield f"{label}: the literal NumPy value", shown(numpy), f"{numpy / g:.1f} G", ""
+        yield f"{label}: `with_gradient`", shown(threaded), f"G / {g / threaded:.1f}", "G / 10"
+        yield f"{label}: `with_gradient`, one thread", shown(single), f"G / {g / single:.1f}", ""
 
     data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
     for level in "population", "individual":
@@ -62,13 +63,13 @@ def gradients(seed):
 def jobs(seed):
     yield "job", "time", "measured", "target"
     data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
-    g, fit = peer(NEW, data), rl.model().fit(data)
+    g, fit = median(peer(NEW, data), 2), rl.model().fit(data)
     seconds = max(once(lambda s=s: rl.model().fit(s))[0] for s in (simulated(NEW, seed + i) for i in range(5)))
     yield "default fit of the 2002 design, slowest of 5", shown(seconds), f"{seconds / g:.0f} G", "150 G"
     both, one = (once(lambda n=n: fit.bootstrap(200, kind="parametric", jobs=n))[0] for n in (2, 1))
     yield "200 parametric replicates of it", shown(both), f"{both / g:,.0f} G", "2,000 G"
     yield "the same on one worker, against two", shown(one), f"{one / both:.2f} times", "1.8 times"
-    g, subjects = peer(OLD, simulated(OLD, seed, 1)), simulated(OLD, seed)
+    g, subjects = median(peer(OLD, simulated(OLD, seed, 1)), 2), simulated(OLD, seed)
     seconds = once(lambda: rl.model(OLD).fit_each(subjects))[0]
     yield (
         "91 individual `stahl2001` fits",

@@ -23,6 +23,12 @@ def median(call, seconds=1.0):
     return statistics.median(times)
 
 
+def in_turn(calls, rounds=9):
+    """Each call's median time. They take turns, so that a slow spell of the computer falls on all alike."""
+    times = [[median(call, 0.25) for call in calls] for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
 def python(*arguments, **environment):
     """Run a new interpreter, and give the seconds that it took and what it printed."""
     command = [sys.executable, *map(str, arguments)]

@@ -167,3 +167,16 @@ def test_fits_that_cannot_be_compared(cournot):
     ]:
         with pytest.raises(rl.ModelError, match=f"differ in their {what}"):
             rl.lr_test(null, full)
+
+
+def test_replicates_near_the_observed_statistic_get_the_whole_search(monkeypatch):
+    from rulelearning.inference.testing import Contest, Contrast
+
+    design = rl.Design([["16"]], periods=8, subjects=10)
+    fit = rl.model("cournot").fit(rl.model("cournot").simulate(design, {"nu1": 0.08, "theta": 0.5}))
+    null = {"theta": float(fit.profile("theta", jobs=1)["drop"].sub(1.5).abs().idxmin())}
+    monkeypatch.setattr(Contest, "search_on", lambda *_: Contrast(99.0, 0.0))
+    test = fit.test(null, bootstrap=30, jobs=1)
+    assert test.statistic > 2
+    assert 99 in test.draws
+    assert not any(-3 < draw - test.statistic < 1 for draw in test.draws)

@@ -68,8 +68,8 @@ class _Trial:
         rng = seeds.generator(self.seed, "power", generator.design.n_sessions, replicate)
         if self.contest is None or self.null is None:
             return [math.nan, math.nan, *self.refitter.values(self.refitter(generator(rng), rng))]
-        refit, contrast = self.contest(generator(rng), rng)
-        under_null = self.contest(replace(self.null, design=generator.design)(rng), rng)[1]
+        _, refit, contrast = self.contest(generator(rng), rng)
+        under_null = self.contest(replace(self.null, design=generator.design)(rng), rng)[2]
         return [contrast.statistic, under_null.statistic, *self.refitter.values(refit)]
 
 

@@ -14,7 +14,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError, listing
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.bootstrap import Generator
-from rulelearning.inference.effort import TEST
+from rulelearning.inference.effort import FULL, TEST, Effort
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.fitting import Refit, Refitter, lift
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
@@ -110,18 +110,29 @@ class Contest:
     full: Refitter
     embedding: Embedding | None
 
-    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Refit, Contrast]:
+    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Refit, Refit, Contrast]:
         null = self.null(data, rng)
         likelihood = Likelihood(self.full.spec, null.likelihood.streams)
-        starts = lift(likelihood, self.embedding.carry(null.named)) if self.embedding else []
-        full = self.full(likelihood, rng, starts, TEST)
+        full = self.full(likelihood, rng, self._lifted(null, likelihood), TEST)
+        return null, full, self._contrast(null, full)
+
+    def search_on(self, null: Refit, full: Refit, effort: Effort) -> Contrast:
+        """Give both fits a whole search more."""
+        null.search.run(effort.suited(null.likelihood))
+        full.search.run(effort.suited(full.likelihood), self._lifted(null, full.likelihood))
+        return self._contrast(null, full)
+
+    def _lifted(self, null: Refit, likelihood: Likelihood) -> list[Floats]:
+        return lift(likelihood, self.embedding.carry(null.named)) if self.embedding else []
+
+    def _contrast(self, null: Refit, full: Refit) -> Contrast:
         if self.embedding:
             # The alternative's search is the longer one, and must not win by that alone.
             names, values = null.likelihood.parameters.names, full.named
             back = {name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names}
             null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], polish=True)
         ours, theirs = (session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null))
-        return full, Contrast.of(ours - theirs, self.embedding is not None)
+        return Contrast.of(ours - theirs, self.embedding is not None)
 
 
 @dataclass(frozen=True)
@@ -129,10 +140,17 @@ class NullReplicate:
     generator: Generator
     contest: Contest
     seed: int
+    observed: float
+    effort: Effort
 
     def __call__(self, number: int) -> list[float]:
         rng = seeds.generator(self.seed, "test", number)
-        return list(self.contest(self.generator(rng), rng)[1])
+        null, full, contrast = self.contest(self.generator(rng), rng)
+        # A short search understates the statistic, which would reject too often. So a replicate that might
+        # change sides gets the search that the data got, unless they are nowhere near significance.
+        if self.observed > 2 and -3 < contrast.statistic - self.observed < 1:
+            contrast = self.contest.search_on(null, full, self.effort)
+        return list(contrast)
 
 
 def _check_comparable(null: Estimate, full: Estimate) -> None:
@@ -182,7 +200,8 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
         # Under the null, the alternative's own peaks are no guide, but for the best one.
         alternative = replace(alternative, peaks=alternative.peaks[:1])
     observed = Contrast.of(session_logliks(big, working) - session_logliks(small, null.working), embedding is not None)
-    return observed, NullReplicate(Generator.of(null), Contest(Refitter.of(null), alternative, embedding), seed)
+    contest = Contest(Refitter.of(null), alternative, embedding)
+    return observed, NullReplicate(Generator.of(null), contest, seed, observed.statistic, FULL.times(full.effort))
 
 
 def simulated_columns(outcomes: Sequence[Outcome], width: int) -> Floats:
