@@ -55,7 +55,7 @@ def test_a_worker_killed_midway_changes_nothing(client):
     victim = psutil.Process(min(client.run(os.getpid).values()))
 
     def kill(name, done, total):
-        if done == 3:
+        if (name, done) == ("Bootstrap", 3):
             victim.kill()
 
     there = fit.bootstrap(30, executor=client, progress=kill)
