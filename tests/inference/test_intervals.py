@@ -27,3 +27,15 @@ def test_few_sessions_get_at_least_the_likelihood_ratio_interval():
     ends = [optimize.brentq(lambda x: fit.loglik - likelihood({"nu1": x}) - 3.841459 / 2, best, far) for far in (0, 5)]
     # Two draws alone would give far less.
     assert list(fit.bootstrap(2, seed=1).ci().loc["nu1"]) == pytest.approx(ends, rel=0.01)
+
+
+def test_finished_replicates_are_in_a_checkpoint_for_as_long_as_any_work_goes_on(tmp_path):
+    reports = []
+
+    def watch(name, done, total):
+        reports.append((name, any(tmp_path.iterdir())))
+
+    rl.model("fictitious-play").fit(rl.example()).bootstrap(3, checkpoint=tmp_path, jobs=1, progress=watch)
+    names, kept = zip(*reports, strict=True)
+    assert "Profiles" in names
+    assert all(kept[names.index("Bootstrap") :])

@@ -141,9 +141,10 @@ def bootstrap(
         raise ModelError('One session cannot be resampled. Use kind="parametric".')
     replicate = _Replicate(data if kind == "sessions" else Generator.of(estimate), Refitter.of(estimate), seed)
     identity = {**identity_of(estimate), "kind": kind, "seed": seed}
-    outcomes = runner.run(replicate, count, "Bootstrap", identity, earlier.outcomes if earlier else ())
     profiles = dict(earlier.profiles) if earlier else {}
     if not earlier and kind == "parametric" and data.n_sessions < ENOUGH_SESSIONS:
+        # These come first, since a temporary checkpoint goes as soon as the last replicate is done.
         outlines = runner.workers.map(partial(outline, estimate), estimate.free, "Profiles")
         profiles = dict(zip(estimate.free, outlines, strict=True))
+    outcomes = runner.run(replicate, count, "Bootstrap", identity, earlier.outcomes if earlier else ())
     return Draws(estimate, kind, seed, outcomes, profiles)
