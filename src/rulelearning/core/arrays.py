@@ -20,3 +20,9 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for each pair, joined."""
     ends = offsets(lengths)
     return np.arange(ends[-1]) + np.repeat(starts - ends[:-1], lengths)
+
+
+def places_by(keys: Ints) -> list[Ints]:
+    """The places of each key, from 0 to the largest, in order."""
+    narrow = keys.astype(np.uint16) if keys.max() < 2**16 else keys  # NumPy sorts these in linear time.
+    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(keys))[:-1])

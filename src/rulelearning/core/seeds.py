@@ -13,8 +13,3 @@ def generator(seed: int, *place: int | str) -> np.random.Generator:
         raise ModelError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
     key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in place]
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
-
-
-def derive(seed: int, *place: int | str) -> int:
-    """A seed for work that takes a seed of its own."""
-    return int(generator(seed, *place).integers(2**62))

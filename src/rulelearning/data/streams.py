@@ -64,10 +64,6 @@ class Streams:
         return np.asarray(np.arange(len(self.side)) - self.starts[self.stream])
 
     @cached_property
-    def payoff_range(self) -> float:
-        return max(side.high - side.low for side in self.sides)
-
-    @cached_property
     def opposite(self) -> Ints:
         """The index of each side's opponent, or the number of sides where nobody plays that role."""
         index = {(side.game, side.role): i for i, side in enumerate(self.sides)}

@@ -55,7 +55,7 @@ def on_bounds(space: Space, working: Floats) -> dict[str, str]:
     for name, place, z in zip(space.names, space.places, space.point(working), strict=True):
         bounds = space.parameters.bounds[name]
         if bounds.kind == "mass":
-            group = next(group for group in space.parameters.mass_groups if place in group)
+            group = space.parameters.mass_group(place)
             low, high = working[place] < 1.01 * SMALLEST_MASS, working[group].sum() > 1 - 1.01 * SMALLEST_MASS
         else:
             low, high = (z < 1e-7, z > 1 - 1e-7)[:: -1 if (bounds.log_from or 0) < 0 else 1]

@@ -43,6 +43,13 @@ def lift(likelihood: Likelihood, values: Mapping[str, float]) -> list[Floats]:
     return [exact, inside]
 
 
+def _new_search(
+    likelihood: Likelihood, fixed: Mapping[str, float], rng: np.random.Generator, workers: Workers = _SERIAL
+) -> Search:
+    """A search over the parameters that are free and can have an effect."""
+    return Search(likelihood, {**fixed, **diagnosis.without_effect(likelihood, fixed)}, rng, workers)
+
+
 def _search(
     likelihood: Likelihood,
     fixed: Mapping[str, float],
@@ -69,8 +76,7 @@ def _search(
         )
         known.append(inside)
         floors.append(Peak(likelihood.loglik(exact, workers.count), exact))
-    held = {**fixed, **diagnosis.without_effect(likelihood, fixed)}
-    search = Search(likelihood, held, seeds.generator(seed, "search"), workers)
+    search = _new_search(likelihood, fixed, seeds.generator(seed, "search"), workers)
     search.add(floors)
     search.run(effort.suited(likelihood), known)
     return search
@@ -93,11 +99,7 @@ def fit(
         raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
     fixed = likelihood.parameters.numbers({} if fix is None else fix)
     if method == "annealing":
-        search = Search(
-            likelihood,
-            {**fixed, **diagnosis.without_effect(likelihood, fixed)},
-            seeds.generator(seed, "search"),
-        )
+        search = _new_search(likelihood, fixed, seeds.generator(seed, "search"))
         search.add([anneal(likelihood, search.space, search.rng, effort, workers)])
         search.ends.append(search.best.loglik)
     else:
@@ -182,7 +184,7 @@ class Refitter:
         effort: Effort = REFIT,
     ) -> Refit:
         likelihood = data if isinstance(data, Likelihood) else Likelihood.of(self.spec, data)
-        search = Search(likelihood, {**self.fixed, **diagnosis.without_effect(likelihood, self.fixed)}, rng)
+        search = _new_search(likelihood, self.fixed, rng)
         known = [likelihood.parameters.unchecked(peak) for peak in self.peaks]
         if not math.isfinite(search.run(effort, [*known, *also]).loglik):
             raise ModelError("the log-likelihood is not finite at any start")

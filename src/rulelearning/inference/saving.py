@@ -6,7 +6,7 @@ from typing import Any
 
 from rulelearning.core.errors import DataError, listing
 from rulelearning.core.files import PathLike
-from rulelearning.core.records import check_kind, plain, read_object
+from rulelearning.core.records import check_kind, plain
 from rulelearning.inference.estimate import Estimate, Sample
 
 FORMAT = 1
@@ -106,9 +106,3 @@ def read_estimate(path: PathLike, record: dict[str, Any]) -> Estimate:
         sample=Sample(**record["data"]),
         **{name: record[name] for name in _AS_THEY_ARE},
     )
-
-
-def read_values(path: PathLike) -> dict[str, Any]:
-    """The parameters in a flat JSON object, or in a saved fit."""
-    record = read_object(path)
-    return dict(read_estimate(path, record).values) if "format" in record else record

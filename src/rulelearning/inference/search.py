@@ -167,8 +167,8 @@ class Search:
 
     def _scan_theta(self) -> None:
         """Climb from the best θ̄ for the other values at the best peak, since no slope shows its jumps."""
-        for name, place in zip(self.space.names, self.space.places, strict=True):
-            if name.rpartition(".")[2] == "theta":
+        for word, place in zip(self._words, self.space.places, strict=True):
+            if word == "theta":
                 trials = np.tile(self.best.working, (24, 1))
                 trials[:, place] = (np.arange(24) + self.rng.random()) / 24
                 logliks = [self.likelihood.loglik(trial, self.jobs) for trial in trials]

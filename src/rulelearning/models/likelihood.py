@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Floats, places_by
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import cut
 from rulelearning.data.streams import Streams
@@ -130,9 +130,9 @@ class Likelihood:
         outs = [learner.walk(working[part], jobs=jobs) for learner, part in parts]
         if len(outs) == 1:
             return outs[0].predictions
-        past, time = np.zeros((len(outs), len(self.streams.side))), self.streams.time
+        past = np.zeros((len(outs), len(self.streams.side)))
         terms = np.array([out.terms for out in outs])
-        for cells in np.split(np.argsort(time, kind="stable"), np.cumsum(np.bincount(time))[:-1])[1:]:
+        for cells in places_by(self.streams.time)[1:]:
             past[:, cells] = past[:, cells - 1] + terms[:, cells - 1]
         posterior = self._weigh_types(working, past)[1]
         return np.asarray(np.einsum("kc,kcj->cj", posterior, np.array([out.predictions for out in outs])))
@@ -142,7 +142,7 @@ class Likelihood:
         bounds, made = self.parameters.bounds[self.parameters.names[place]], self.streams.counts.any(axis=1)
         high = bounds.high
         if bounds.kind == "mass":
-            group = next(group for group in self.parameters.mass_groups if place in group)
+            group = self.parameters.mass_group(place)
             high = max(1 - working[group].sum() + working[place], 0)
         base, other = self.predictions(working)[made], working.copy()
         for other[place] in (bounds.low + 0.13 * (high - bounds.low), bounds.low, high):
@@ -160,9 +160,8 @@ class Likelihood:
 
     def needed(self, working: Floats, blanks: list[int]) -> list[int]:
         """Those of the parameters without a value that have an effect."""
-        probe = working.copy()
         for layout, part in zip(self.parameters.layouts, self.parameters.slices, strict=True):
             if layout.scales_gain and working[part][layout.index["beta0"]] == 1:
                 # The gain is then 0, whatever beta1 is.
                 blanks = [i for i in blanks if i != part.start + layout.index["beta1"]]
-        return [i for i in blanks if self.has_effect(probe, i)]
+        return [i for i in blanks if self.has_effect(working, i)]

@@ -53,6 +53,9 @@ class Parameters:
                 limits[prefix + "beta1"] = 0.0, math.inf
         return limits
 
+    def mass_group(self, place: int) -> list[int]:
+        return next(group for group in self.mass_groups if place in group)
+
     def type_shares(self, working: Floats) -> Floats:
         shares = working[self.shares]
         return np.append(shares, rest if (rest := 1 - shares.sum()) > ROUNDING else 0.0)

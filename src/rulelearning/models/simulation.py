@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
 from rulelearning.core import seeds
-from rulelearning.core.arrays import Floats, Ints
+from rulelearning.core.arrays import Floats, Ints, places_by
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.feedback import observe, require_feedback
 from rulelearning.data.streams import Streams, empty_streams, tally
@@ -63,11 +62,6 @@ def _without_stale_partners(data: Experiment) -> Experiment:
     return replace(data, partner_action=np.where(data.partner == MISSING, data.partner_action, MISSING))  # type: ignore[arg-type]
 
 
-def _by_time(time: Ints) -> Sequence[Ints]:
-    narrow = time.astype(np.uint16) if time.max() < 2**16 else time  # NumPy sorts these in linear time.
-    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(time))[:-1])
-
-
 def _play(parameters: Parameters, streams: Streams, working: Floats, rng: np.random.Generator) -> Ints:
     shares = parameters.type_shares(working)
     kind = rng.choice(len(shares), size=len(streams), p=shares / shares.sum())
@@ -78,8 +72,8 @@ def _play(parameters: Parameters, streams: Streams, working: Floats, rng: np.ran
         players.append((learner, values, out, np.empty((len(streams), learner.memory_length(values, out)))))
 
     action, place = streams.data.action.copy(), np.empty(len(streams.side), dtype=np.int64)
-    slots_by_time = _by_time(streams.time[streams.cell_of_slot])
-    for time, (cells, slots) in enumerate(zip(_by_time(streams.time), slots_by_time, strict=True)):
+    slots_by_time = places_by(streams.time[streams.cell_of_slot])
+    for time, (cells, slots) in enumerate(zip(places_by(streams.time), slots_by_time, strict=True)):
         for learner, values, out, memory in players:
             learner.tabler.advance(values, time)
             threads.walk_period(learner.history, learner.plan, learner.tabler.tables, values, out, memory, time)
