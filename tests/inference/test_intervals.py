@@ -33,9 +33,9 @@ def test_finished_replicates_are_in_a_checkpoint_for_as_long_as_any_work_goes_on
     reports = []
 
     def watch(name, done, total):
-        reports.append((name, any(tmp_path.iterdir())))
+        reports.append(((name, done), any(tmp_path.iterdir())))
 
     rl.model("fictitious-play").fit(rl.example()).bootstrap(3, checkpoint=tmp_path, jobs=1, progress=watch)
-    names, kept = zip(*reports, strict=True)
-    assert "Profiles" in names
-    assert all(kept[names.index("Bootstrap") :])
+    stages, kept = zip(*reports, strict=True)
+    assert ("Profiles", 1) in stages
+    assert all(kept[stages.index(("Bootstrap", 1)) :])
