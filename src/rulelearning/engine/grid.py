@@ -14,17 +14,18 @@ from rulelearning.engine.memory import Beliefs, Grid, Sizes
 from rulelearning.engine.simd import LOG2_E, Table, Vector, exp2, filled, fold, fold_smallest, smallest, total
 
 # The entries of `Grid.state`. NOW is the row of `Grid.gained` that holds S; the other has the S before it, until
-# a pass over the rules puts the next one there. KEEP and FEED are an update of dS/dβ0 that the same pass makes.
+# a pass over the rules puts the next one there. BEHIND is 1 while dS/dβ0 awaits an update, which the same pass makes.
 # CEILING is at least the largest w, and TAU_FADE is what has become of dS/dτ since the run began.
-A, A_BY_BETA0, A_BY_TAU, TAU_FADE, NOW, KEEP, FEED, CEILING = range(8)
+A, A_BY_BETA0, A_BY_TAU, TAU_FADE, NOW, BEHIND, CEILING = range(7)
 
 TRUSTED = 1e-25
 """A probability under this may have lost terms to underflow, and is computed again in logs."""
+_FAINT = 1e-50
 
 
 @step
 def open_stream(g: Grid, n: Sizes) -> None:
-    for entry in range(8):
+    for entry in range(CEILING + 1):
         g.state[entry] = 0.0
     g.state[A] = 1.0
     for block in range(n.blocks):
@@ -40,31 +41,32 @@ def reinforce(g: Grid, beta0: float) -> None:
     s[A_BY_BETA0] = beta0 * s[A_BY_BETA0] + s[A]
     for entry in (A, A_BY_TAU, TAU_FADE, CEILING):
         s[entry] *= beta0
-    s[NOW], s[KEEP], s[FEED] = 1 - s[NOW], beta0, 1.0
+    s[NOW], s[BEHIND] = 1 - s[NOW], 1.0
 
 
 @step
-def _catch_up(g: Grid, block: int, before: int, keep: float, feed: float) -> Vector:
-    """dS/dβ0 after the update that `reinforce` left for when the block is at hand."""
-    return keep * g.by_beta0[block] + feed * g.gained[before, block]
+def _catch_up(g: Grid, block: int, before: int, beta0: float) -> None:
+    """The update of dS/dβ0 that `reinforce` left for when the block is at hand."""
+    g.by_beta0[block] = beta0 * g.by_beta0[block] + g.gained[before, block]
 
 
 @step
-def transfer(g: Grid, n: Sizes, tau: float) -> None:
+def transfer(g: Grid, n: Sizes, values: Floats) -> None:
     """w ← (1 − τ) w¹ + τ w."""
-    s = g.state
-    now = int(s[NOW])
+    s, now, tau = g.state, int(g.state[NOW]), values[TAU]
     for block in range(n.blocks):
         gained = g.gained[now, block]
         g.gained[now, block] = tau * gained
         if n.slots:
-            g.by_beta0[block] = tau * _catch_up(g, block, 1 - now, s[KEEP], s[FEED])
+            if s[BEHIND]:
+                _catch_up(g, block, 1 - now, values[BETA0])
+            g.by_beta0[block] *= tau
             g.by_tau[block] = gained + tau * s[TAU_FADE] * g.by_tau[block]
     s[A_BY_TAU] = s[A] - 1 + tau * s[A_BY_TAU]
     s[A_BY_BETA0] *= tau
     s[A] = 1 - tau + tau * s[A]
     s[CEILING] *= tau
-    s[KEEP], s[FEED], s[TAU_FADE] = 1.0, 0.0, 1.0
+    s[BEHIND], s[TAU_FADE] = 0.0, 1.0
 
 
 @step
@@ -74,6 +76,14 @@ def outer_logit(b: Beliefs, plan: Plan, nus: Table, block: int, j: int) -> Vecto
     for axis in range(len(plan.kinds) - 1):
         logit += nus[plan.digits[block, axis] * len(plan.thetas)] * b.y[axis, j]
     return logit
+
+
+@step
+def _likeliest(g: Grid, block: int, size: int) -> Vector:
+    top = g.outer[block, 0]
+    for j in range(1, size):
+        top = max(top, g.outer[block, j])
+    return top
 
 
 @step
@@ -88,11 +98,11 @@ def _multiply_outer(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int) -> Non
                 for point in range(points):
                     g.outer[block * points + point, j] = product * g.factor_lanes[axis * n.actions + j, point]
             count *= points
+    least = filled(g.outer, 1.0)
     for block in range(n.blocks):
-        top = g.outer[block, 0]
-        for j in range(1, size):
-            top = max(top, g.outer[block, j])
-        if smallest(top) < 1e-50:
+        least = min(least, _likeliest(g, block, size))
+    for block in range(n.blocks if smallest(least) < _FAINT else 0):
+        if smallest(_likeliest(g, block, size)) < _FAINT:
             # The axes disagree so sharply that every action's product may underflow.
             top = filled(g.outer, -math.inf)
             for j in range(size):
@@ -113,14 +123,13 @@ def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, opens: bool, value
     for j in range(size):
         g.sums[j] = 0.0
     s, inner, now = g.state, n.axes - 1, int(g.state[NOW])
-    keep, feed, a, beta0, gain = s[KEEP], s[FEED], s[A] * LOG2_E, values[BETA0], values[GAIN] * LOG2_E
+    behind, a, beta0, gain = n.slots > 0 and s[BEHIND] != 0, s[A] * LOG2_E, values[BETA0], values[GAIN] * LOG2_E
     g.start[2] = a * g.start[0] + g.start[1] - s[CEILING] * LOG2_E
     least = filled(g.sums, 1.0)
     for block in range(n.blocks):
-        gained = g.gained[now, block]
-        weight = exp2(g.start[2] + a * g.block_start[block] + gain * gained)
-        if n.slots:
-            g.by_beta0[block] = _catch_up(g, block, 1 - now, keep, feed)
+        weight = exp2(g.start[2] + a * g.block_start[block] + gain * g.gained[now, block])
+        if behind:
+            _catch_up(g, block, 1 - now, beta0)
         denominator, reward = filled(g.weight, 0.0), filled(g.weight, 0.0)
         for j in range(size):
             denominator += g.factor[inner, j] * g.outer[block, j]
@@ -132,7 +141,7 @@ def mix(g: Grid, b: Beliefs, plan: Plan, n: Sizes, size: int, opens: bool, value
         g.weight[block] = weight
         for j in range(size):
             g.sums[j] += g.outer[block, j] * fold(g.sums, weight * g.factor[inner, j])
-    s[KEEP], s[FEED] = 1.0, 0.0
+    s[BEHIND] = 0.0
     mass = 0.0
     for j in range(size):
         play[j] = total(g.sums[j])

@@ -52,8 +52,12 @@ def transfer(
 ) -> None:
     """w ← w¹ + τ (w − w¹) and a ← a¹ + τ (a − a¹), with nothing carried into a stream's first run."""
     for row in range(n.rows):
-        for column in range(1 + n.slots):
-            m.w[row, column] = m.w[row, column] - m.first[row, column] if carries and _exists(m, row) else 0.0
+        if carries and _exists(m, row):
+            for column in range(1 + n.slots):
+                m.w[row, column] -= m.first[row, column]
+        else:
+            for piece in range(n.pieces):
+                m.w_pieces[row, piece] = 0.0
     if carries and new_game:
         _average_gains(m, plan, n)
     set_tabled_priors(m, plan, n, tables, cell, values)
@@ -75,64 +79,60 @@ def transfer(
 
 
 @step
-def _reward(m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, row: int, u: Floats, size: int) -> None:
-    """Put g = rule′ u, or the rule's own reward, in `carried`."""
-    own = _field(plan, n, row, OWN_REWARD) == 1
-    for column in range(1 + n.slots):
-        m.carried[column] = 0.0
-    if own:
-        m.carried[0] = tables.play[row - n.rows + len(plan.rules), n.actions, tables.column[cell]]
-        own = not math.isnan(m.carried[0])
-    if not own:
-        m.carried[0] = 0.0
-        for j in range(size):
-            m.carried[0] += m.play[row, j] * u[j]
+def _own_reward(plan: Plan, n: Sizes, tables: Tables, cell: int, row: int) -> float:
+    """NaN for a rule that is reinforced by its payoff."""
+    if _field(plan, n, row, OWN_REWARD) != 1:
+        return math.nan
+    return float(tables.play[row - n.rows + len(plan.rules), n.actions, tables.column[cell]])
+
+
+@step
+def _set_rewards(m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, u: Floats, size: int) -> None:
+    """g = rule′ u, or the rule's own reward."""
+    for row in range(n.rows):
+        for piece in range(n.pieces):
+            m.reward_pieces[row, piece] = 0.0
+        payoff, own = 0.0, _own_reward(plan, n, tables, cell, row)
+        for j in range(size if _exists(m, row) else 0):
+            payoff += m.play[row, j] * u[j]
+        m.reward[row, 0] = payoff if math.isnan(own) else own
     for tangent in range(n.tangents):
-        if m.target[tangent, 0] == row:
-            column = 1 + int(m.target[tangent, 1])
-            if own:
-                m.carried[column] += tables.slopes[tangent - n.axes - 2, n.actions, tables.column[cell]]
-            else:
-                for j in range(size):
-                    m.carried[column] += m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
+        row, slope = int(m.target[tangent, 0]), 0.0
+        if not math.isnan(_own_reward(plan, n, tables, cell, row)):
+            slope = tables.slopes[tangent - n.axes - 2, n.actions, tables.column[cell]]
+        elif _exists(m, row):
+            for j in range(size):
+                slope += m.slope[tangent, j] * (m.play[row, j] if m.in_logs[row] else 1.0) * u[j]
+        m.reward[row, 1 + int(m.target[tangent, 1])] += slope
 
 
 @step
 def _adapt_level(m: Mixture, n: Sizes, row: int, slot: int, theta2: float) -> None:
     """a ← θ2 a + (1 − θ2) g, and then g = a."""
-    excess = m.level[row, 0] - m.carried[0]
+    excess = m.level[row, 0] - m.reward[row, 0]
     for column in range(1 + n.slots):
         by_theta2 = excess if column == 1 + slot else 0.0
-        m.level[row, column] = theta2 * m.level[row, column] + (1 - theta2) * m.carried[column] + by_theta2
-        m.carried[column] = m.level[row, column]
+        m.level[row, column] = theta2 * m.level[row, column] + (1 - theta2) * m.reward[row, column] + by_theta2
+        m.reward[row, column] = m.level[row, column]
 
 
 @step
 def reinforce(
-    m: Mixture,
-    plan: Plan,
-    n: Sizes,
-    tables: Tables,
-    cell: int,
-    values: Floats,
-    u: Floats,
-    size: int,
-    best: float,
+    m: Mixture, plan: Plan, n: Sizes, tables: Tables, cell: int, values: Floats, u: Floats, size: int, best: float
 ) -> None:
     """w ← β0 w + gain · g."""
     beta0, gain = values[BETA0], values[GAIN]
+    _set_rewards(m, plan, n, tables, cell, u, size)
+    m.reward[GRID_ROW, 0] = best
     for row in range(n.rows):
         if not _exists(m, row):
             continue
-        _reward(m, plan, n, tables, cell, row, u, size)
-        if row == GRID_ROW:
-            m.carried[0] = best
         slot = _field(plan, n, row, LEVEL_THETA)
         if slot >= 0:
             _adapt_level(m, n, row, slot, values[slot])
         before = m.w[row, 0]
-        for column in range(1 + n.slots):
-            m.w[row, column] = beta0 * m.w[row, column] + gain * m.carried[column]
+        for piece in range(n.pieces):
+            m.w_pieces[row, piece] = beta0 * m.w_pieces[row, piece] + gain * m.reward_pieces[row, piece]
         if n.slots:
             m.w[row, 1 + BETA0] += before
-            m.w[row, 1 + GAIN] += m.carried[0]
+            m.w[row, 1 + GAIN] += m.reward[row, 0]

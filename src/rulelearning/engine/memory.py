@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from rulelearning.engine.compiling import step
 from rulelearning.engine.inputs import HERD_ROWS, Plan
-from rulelearning.engine.simd import Table, table
+from rulelearning.engine.simd import PIECE, Table, table
+
+_PIECE = (0,) * PIECE
 
 
 class Beliefs(NamedTuple):
@@ -50,12 +52,16 @@ class Grid(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """Column 0 of `first`, `w` and `level` is the value; the slopes in each slot follow."""
+    """Column 0 of `first`, `w`, `level` and `reward` is the value; the slopes in each slot follow."""
 
     first: Table  # [row, 1 + slot]: w¹
     w: Table  # [row, 1 + slot]
+    w_pieces: Table  # the same, in pieces
     level: Table  # [row, 1 + slot]: a
-    carried: Table  # [1 + slot]
+    reward: Table  # [row, 1 + slot]: g
+    reward_pieces: Table
+    sums: Table  # [1 + slot]
+    sums_pieces: Table
     log_phi: Table  # [row]
     phi: Table  # [row]
     pull: Table  # [row]
@@ -76,6 +82,8 @@ class Sizes(NamedTuple):
     tangents: int
     slots: int
     """0 where no slopes are wanted."""
+    pieces: int
+    """Those that hold a value and its slopes."""
 
 
 @step
@@ -83,7 +91,7 @@ def sizes_of(plan: Plan, actions: int, slots: int) -> Sizes:
     axes = len(plan.kinds)
     rows = HERD_ROWS + len(plan.thetas) + len(plan.rules)
     tangents = axes + 2 + len(plan.tangents) if slots else 0
-    return Sizes(actions, axes, len(plan.digits), rows, tangents, slots)
+    return Sizes(actions, axes, len(plan.digits), rows, tangents, slots, slots // PIECE + 1)
 
 
 @step
@@ -99,6 +107,7 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     """The tables that start at `address`, and the address at which they end."""
     points, thetas, actions = len(plan.nus), len(plan.thetas), n.actions
     floats = (((0,),), (1, 1))
+    piece = (_PIECE,)
     lanes = ((plan.thetas,), (1, thetas))
     tile = ((plan.nus, plan.thetas), (points, thetas))
     at = (address + 63) // 64 * 64
@@ -117,9 +126,13 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     beliefs = Beliefs(theta, theta_floats, q, q_floats, q_slope, log_q, log_q_slope, seen, y, y_slope, reply)
 
     first, at = _take(at, n.rows, 1 + n.slots, floats)
-    w, at = _take(at, n.rows, 1 + n.slots, floats)
+    w_pieces = table(at, n.pieces, piece)
+    w, at = _take(at, n.rows, n.pieces * PIECE, floats)
     level, at = _take(at, n.rows, 1 + n.slots, floats)
-    carried, at = _take(at, 1, 1 + n.slots, floats)
+    reward_pieces = table(at, n.pieces, piece)
+    reward, at = _take(at, n.rows, n.pieces * PIECE, floats)
+    sums_pieces = table(at, n.pieces, piece)
+    row_sums, at = _take(at, 1, n.pieces * PIECE, floats)
     log_phi, at = _take(at, 1, n.rows, floats)
     phi, at = _take(at, 1, n.rows, floats)
     row_pull, at = _take(at, 1, n.rows, floats)
@@ -131,21 +144,9 @@ def carve(address: int, plan: Plan, n: Sizes) -> tuple[Beliefs, Grid, Mixture, i
     target, at = _take(at, n.tangents, 2, floats)
     choices, at = _take(at, 1, actions, floats)
     mixture = Mixture(
-        first,
-        w,
-        level,
-        carried,
-        log_phi,
-        phi,
-        row_pull,
-        credit,
-        play,
-        log_play,
-        in_logs,
-        slope,
-        target,
-        choices,
-    )
+        first, w, w_pieces, level, reward, reward_pieces, row_sums, sums_pieces, log_phi, phi, row_pull, credit,
+        play, log_play, in_logs, slope, target, choices,
+    )  # fmt: skip
 
     state, at = _take(at, 1, 16, floats)
     theta_gap = table(at + 8 * n.axes * max(points, thetas), 1, lanes[0])

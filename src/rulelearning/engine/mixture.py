@@ -7,6 +7,7 @@ from rulelearning.engine.compiling import step
 from rulelearning.engine.grid import TRUSTED
 from rulelearning.engine.inputs import GRID_ROW, Plan, Tables
 from rulelearning.engine.memory import Grid, Mixture, Sizes
+from rulelearning.engine.simd import filled
 
 # The columns of `Mixture.credit`: φ · rule / p̂, and φ / p̂, for the action at hand.
 _SHARE, _LEVER = range(2)
@@ -108,9 +109,12 @@ def add_scores(m: Mixture, g: Grid, n: Sizes, size: int, predictions: Floats, sc
             if in_play(m, row):
                 credit = m.credit[row, _SHARE if m.in_logs[row] else _LEVER]
                 scores[slot] += choices * credit * m.slope[tangent, j]
-    for row in range(n.rows):
-        if in_play(m, row):
-            by_w = m.pull[row] - chosen * m.phi[row]
-            for slot in range(n.slots):
-                scores[slot] += by_w * m.w[row, 1 + slot]
+    for piece in range(n.pieces):
+        through_w = filled(m.w_pieces, 0.0)
+        for row in range(n.rows):
+            if in_play(m, row):
+                through_w += (m.pull[row] - chosen * m.phi[row]) * m.w_pieces[row, piece]
+        m.sums_pieces[piece] = through_w
+    for slot in range(n.slots):
+        scores[slot] += m.sums[1 + slot]
     return float(chosen * m.phi[GRID_ROW])

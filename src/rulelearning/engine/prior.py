@@ -53,7 +53,7 @@ def _normalise(m: Mixture, g: Grid, plan: Plan, n: Sizes, row: int, first_axis: 
     """Take ln(1 + Σ exp w¹) from a row: the sum is over the grid from `first_axis` on, and 1 is the mean."""
     mass = 1.0
     for slot in range(n.slots):
-        m.carried[1 + slot] = 0.0
+        m.sums[1 + slot] = 0.0
     for axis in range(first_axis, n.axes + 1):
         is_theta = axis == n.axes
         weight, first, second = 0.0, 0.0, 0.0
@@ -64,11 +64,11 @@ def _normalise(m: Mixture, g: Grid, plan: Plan, n: Sizes, row: int, first_axis: 
         mass *= weight
         if n.slots:
             slot, stretch = (THETA, plan.theta_steps) if is_theta else (AXES + 2 * axis + 1, 1)
-            m.carried[1 + slot] = stretch * first / weight / sigma
-            m.carried[1 + SIGMA] += second / weight / sigma
+            m.sums[1 + slot] = stretch * first / weight / sigma
+            m.sums[1 + SIGMA] += second / weight / sigma
     m.first[row, 0] -= math.log1p(mass)
     for slot in range(n.slots):
-        m.first[row, 1 + slot] -= mass / (1 + mass) * m.carried[1 + slot]
+        m.first[row, 1 + slot] -= mass / (1 + mass) * m.sums[1 + slot]
 
 
 @step

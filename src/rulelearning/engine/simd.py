@@ -208,6 +208,8 @@ def _places(context: Any, builder: Any, signature: Any, operands: Any) -> list[A
     """Where an item's float, or each of its pieces, is."""
     # Loops over tables are short, so unrolling them would only slow the compiler and the kernel.
     builder.function.attributes.add("optsize")
+    # Vectors that spill to the stack would otherwise straddle cache lines.
+    builder.function.attributes.alignstack = 8 * PIECE
     kind, index = signature.args[0], operands[1]
     view = cgutils.create_struct_proxy(kind)(context, builder, value=operands[0])
     if isinstance(signature.args[1], types.BaseTuple):

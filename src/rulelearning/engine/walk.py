@@ -12,7 +12,6 @@ from rulelearning.engine.inputs import (
     HERD_ROWS,
     NEW_GAME,
     SAME_RUN,
-    TAU,
     History,
     Plan,
     Results,
@@ -68,7 +67,7 @@ def walk(
                 beliefs.open_forecasts(b, h, side)
                 learning.transfer(m, plan, n, tables, cell, values, cell > start, h.opens[cell] == NEW_GAME)
                 if has_grid and cell > start:
-                    grid.transfer(g, n, values[TAU])
+                    grid.transfer(g, n, values)
 
             best, log_mass, mass = outcome.set_regrets(g, u, size), 0.0, 0.0
             if n.axes:
