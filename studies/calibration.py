@@ -1,11 +1,14 @@
 """Do 95% intervals cover, and do 5% tests reject a true null 5% of the time?"""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 import rulelearning as rl
 from rulelearning.inference import testing
 from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.intervals import interval
+from rulelearning.inference.intervals import likelihood_interval, percentile_interval
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
 
@@ -13,95 +16,107 @@ INTERIOR = ["nu1", "theta", "sigma", "delta_herd", "epsilon", "beta1", "tau"]
 DRAWS = 59
 """The fewest replicates that reach the tails of a 95% interval from 25 sessions."""
 NULL_DRAWS = 19
-"""With these, a 5% test rejects only if none reaches the observed statistic, so most trials stop early."""
+"""With these, a 5% test rejects only if none reaches the observed statistic."""
 
+TARGETS = {("target", 25, "unlike"): 1, ("target", 5, "unlike"): 1}
 COUNTS = {
-    ("target", 25, "unlike"): 1,
-    ("target", 5, "unlike"): 1,
-    ("sessions", 25, "alike"): 48,
-    ("sessions", 25, "unlike"): 40,
-    ("parametric", 5, "alike"): 80,
-    ("parametric", 5, "unlike"): 60,
-    ("no-learning", 25, "alike"): 120,
-    ("no-learning", 5, "alike"): 200,
-    ("no-reciprocity", 25, "alike"): 96,
-    ("no-reciprocity", 5, "alike"): 160,
-    ("no-learning", 25, "unlike"): 32,
-    ("no-learning", 5, "unlike"): 60,
-    ("no-reciprocity", 25, "unlike"): 24,
-    ("no-reciprocity", 5, "unlike"): 48,
+    ("coverage", 25, "alike"): 300,
+    ("coverage", 25, "unlike"): 150,
+    ("coverage", 5, "alike"): 400,
+    ("coverage", 5, "unlike"): 250,
+    ("no-learning", 25, "alike"): 500,
+    ("no-learning", 5, "alike"): 600,
+    ("no-reciprocity", 25, "alike"): 500,
+    ("no-reciprocity", 5, "alike"): 600,
+    ("no-learning", 25, "unlike"): 150,
+    ("no-learning", 5, "unlike"): 200,
+    ("no-reciprocity", 25, "unlike"): 150,
+    ("no-reciprocity", 5, "unlike"): 200,
 }
 
 
-def target(sessions, kind):
+def target(job):
     """What one fit for all sessions estimates where they differ: its value on 3,000 of them."""
+    (_, sessions, kind), _ = job
     data = experiment(sessions, kind, TRUTH, "target", times=3000 // sessions)
     return Refitter(rl.model(MODEL).spec, {}, [TRUTH])(data, np.random.default_rng(0)).named
 
 
-def coverage(bootstrap, sessions, kind, number):
-    fit = rl.model(MODEL).fit(experiment(sessions, kind, TRUTH, "coverage", number), jobs=1)
-    result = fit.bootstrap(DRAWS, kind=bootstrap, seed=number, jobs=1)
-    return {"estimates": fit.values, "draws": result.draws.to_dict("list"), "profiles": result.profiles}
-
-
-def size(null, sessions, kind, number):
-    if null == "no-learning":
-        data = experiment(sessions, kind, TRUTH | {"beta1": 0}, null, number)
-        fits = (
-            rl.model(MODEL).fit(data, fix={"beta0": 1, "beta1": 0}, jobs=1),
-            rl.model(MODEL).fit(data, jobs=1),
-        )
+def surely_covers(boot, name, value):
+    """Whether the interval will hold the value, whatever the remaining replicates are."""
+    if name in boot.profiles:
+        low, high = likelihood_interval(np.full(2, boot.fit.values[name]), 0.95, boot.profiles[name])
     else:
-        data = experiment(sessions, kind, TRUTH, null, number)
-        fits = (rl.model(name).fit(data, jobs=1) for name in (MODEL, f"{MODEL}+reciprocity"))
-    restricted, full = fits
-    observed, replicate = testing.prepare(restricted, full, number)
-    rejects = np.array([True, sessions >= 10])
-    for draw in range(NULL_DRAWS):
-        pairs = zip(observed, replicate(draw), strict=True)
-        rejects &= [testing.simulated_p_value(own, np.array([simulated])) < 1 for own, simulated in pairs]
-        if not rejects.any():
-            break
+        draws, sessions = boot.draws[name].to_numpy(), boot.fit.sample.sessions
+        low = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=1e9), 0.95, sessions)[0]
+        high = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=-1e9), 0.95, sessions)[1]
+    return low <= value <= high
+
+
+def coverage(fit, truth, seed):
+    """Whether `fit.bootstrap(DRAWS)` covers each value, with no more replicates than it takes to know.
+
+    A parameter without an estimate has no interval, and is left out.
+    """
+    truth = {name: value for name, value in truth.items() if name in fit.free}
+    boot = fit.bootstrap(2, seed=seed, jobs=1)
+    while len(boot.draws) < DRAWS:
+        if all(surely_covers(boot, name, value) for name, value in truth.items()):
+            return dict.fromkeys(truth, True)
+        boot = boot.extend(3, jobs=1)
+    ends = boot.ci()
+    return {name: bool(ends["low"][name] <= value <= ends["high"][name]) for name, value in truth.items()}
+
+
+def _cheapest_first(replicate):
+    """Every simulated pair of statistics, with those that need the whole search last."""
+    hasty, near = replace(replicate, observed=0), []
+    for number in range(NULL_DRAWS):
+        if replicate.is_near((pair := hasty(number))[0]):
+            near.append((-pair[0], number))
+        else:
+            yield pair
+    yield from (replicate(number) for _, number in sorted(near))
+
+
+def size(restricted, full, seed):
+    """Whether `rl.lr_test` with NULL_DRAWS rejects at 5%, with no more simulations than it takes to know."""
+    observed, replicate = testing.prepare(restricted, full, seed)
+    rejects = np.array([observed.statistic > 0, observed.statistic > 0 and full.sample.sessions >= 10])
+    pairs = _cheapest_first(replicate)
+    while rejects.any() and (pair := next(pairs, None)):
+        rejects &= [testing.simulated_p_value(own, np.array([x])) < 1 for own, x in zip(observed, pair, strict=True)]
     chi2 = testing.chi2_p_value(observed.statistic, full.n_parameters - restricted.n_parameters)
-    return {
-        "simulated": bool(rejects[0]),
-        "clustered": bool(rejects[1]),
-        "chi2": chi2 <= 0.05,
-        "observed": observed,
-    }
+    return {"simulated": bool(rejects[0]), "clustered": bool(rejects[1]), "chi2": chi2 <= 0.05}
 
 
-def trial(job):
+def trial(targets, job):
     (what, sessions, kind), number = job
-    if what == "target":
-        return target(sessions, kind)
-    return (size if what.startswith("no-") else coverage)(what, sessions, kind, number)
-
-
-def covers(result, truth, sessions):
-    ends = (
-        interval(np.array(result["draws"][name]), 0.95, sessions, result["profiles"].get(name, ())) for name in INTERIOR
-    )
-    return [low <= truth[name] <= high for name, (low, high) in zip(INTERIOR, ends, strict=True)]
+    values = TRUTH | ({"beta1": 0} if what == "no-learning" else {})
+    data, basic = experiment(sessions, kind, values, "trial", what, number), rl.model(MODEL)
+    fit = basic.fit(data, jobs=1)
+    if what == "coverage":
+        truth = TRUTH if kind == "alike" else targets["target", sessions, kind][0]
+        return coverage(fit, {name: truth[name] for name in INTERIOR}, number)
+    if what == "no-learning":
+        return size(basic.fit(data, fix={"beta0": 1, "beta1": 0}, jobs=1), fit, number)
+    return size(fit, rl.model(f"{MODEL}+reciprocity").fit(data, jobs=1), number)
 
 
 def main():
-    results = store.run(trial, COUNTS, store.arguments(__doc__, "calibration.jsonl"))
+    options = store.arguments(__doc__, "calibration.jsonl")
+    targets = store.run(target, TARGETS, options.store, jobs=options.jobs)
+    results = store.run(partial(trial, targets), COUNTS, options.store, options.scale, options.jobs)
     intervals, tests = [], []
     for (what, sessions, kind), trials in results.items():
-        head = [sessions, kind, what, len(trials)]
-        if what.startswith("no-"):
+        if what == "coverage":
+            rates = [store.rate([t[name] for t in trials if name in t]) for name in INTERIOR]
+            intervals.append([sessions, kind, len(trials), *rates])
+        else:
             rates = {key: store.rate([t[key] for t in trials]) for key in ("simulated", "clustered", "chi2")}
-            tests.append([*head, *(rates | ({} if sessions >= 10 else {"clustered": "–"})).values()])
-        elif what != "target":
-            truth = TRUTH if kind == "alike" else results["target", sessions, kind][0]
-            hits = np.array([covers(t, truth, sessions if what == "sessions" else None) for t in trials])
-            intervals.append([*head, *(f"{100 * x:.0f}" for x in hits.mean(axis=0)), store.rate(hits.mean(axis=1))])
-    print(
-        store.markdown(["sessions", "they are", "bootstrap", "trials", *INTERIOR, "mean"], intervals),
-        end="\n\n",
-    )
+            rates |= {} if sessions >= 10 else {"clustered": "–"}
+            tests.append([sessions, kind, what, len(trials), *rates.values()])
+    print(store.markdown(["sessions", "they are", "trials", *INTERIOR], intervals), end="\n\n")
     print(store.markdown(["sessions", "they are", "null", "trials", "simulated p", "clustered p", "χ²"], tests))
 
 

@@ -40,7 +40,9 @@ def trial(job):
 
 def main():
     rows = []
-    for (name, sessions, effort), trials in store.run(trial, COUNTS, store.arguments(__doc__, "search.jsonl")).items():
+    options = store.arguments(__doc__, "search.jsonl")
+    results = store.run(trial, COUNTS, options.store, options.scale, options.jobs)
+    for (name, sessions, effort), trials in results.items():
         short = np.maximum(np.diff(trials).ravel(), 0)
         size = f"{sessions} session{'s' * (sessions > 1)}" if sessions else "1 subject"
         rows.append(

@@ -16,16 +16,16 @@ def arguments(description, store):
     return parser.parse_args()
 
 
-def run(trial, counts, options):
+def run(trial, counts, path, scale=1, jobs=None):
     """`trial((cell, number))` for each cell's count of numbers, as {cell: [result, ...]}."""
-    counts = {cell: max(1, round(count * options.scale)) for cell, count in counts.items()}
-    options.store.parent.mkdir(parents=True, exist_ok=True)
-    options.store.touch()
-    done = {(tuple(cell), n): result for cell, n, result in map(json.loads, options.store.read_text().splitlines())}
+    counts = {cell: max(1, round(count * scale)) for cell, count in counts.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    done = {(tuple(cell), n): result for cell, n, result in map(json.loads, path.read_text().splitlines())}
     todo = [(cell, n) for cell, count in counts.items() for n in range(count) if (cell, n) not in done]
     todo.sort(key=lambda job: job[1] / counts[job[0]])
-    with progress_bar() as bar, options.store.open("a") as file:
-        for place, result in Workers(options.jobs, progress=bar).each(trial, todo, "Trials", tolerant=False):
+    with progress_bar() as bar, path.open("a") as file:
+        for place, result in Workers(jobs, progress=bar).each(trial, todo, "Trials", tolerant=False):
             done[todo[place]] = result
             print(json.dumps([*todo[place], result]), file=file, flush=True)
     return {cell: [done[cell, n] for n in range(count)] for cell, count in counts.items()}

@@ -14,11 +14,17 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.records import read_object
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference import saving
+from rulelearning.inference.intervals import Profile
 from rulelearning.inference.replicates import from_stored
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.names import instance
 from rulelearning.rules.evidence import Evidence, Grid
 from rulelearning.rules.rule import Rule
+
+
+def _profile(values: Sequence[float], drops: Sequence[float], design_effect: float) -> Profile:
+    values, drops = zip(*sorted(zip(map(float, values), map(float, drops), strict=True)), strict=True)
+    return Profile(values, drops, max(1.0, float(design_effect)))
 
 
 def load(
@@ -58,7 +64,7 @@ def load(
         return fit
     try:
         stored = record["bootstrap"]
-        profiles = {name: [(float(x), float(drop)) for x, drop in pairs] for name, pairs in stored["profiles"].items()}
+        profiles = {name: _profile(**own) for name, own in stored["profiles"].items()}
         draws = Bootstrap(fit, stored["kind"], stored["seed"], [from_stored(row) for row in stored["draws"]], profiles)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise DataError(f"{path} has a damaged bootstrap. Run it again.") from None

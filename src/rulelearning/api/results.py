@@ -86,7 +86,7 @@ class Bootstrap(Result, Draws):
             "se": self.se.to_dict(),
             "ci": self.ci().to_dict("index"),
             "touches_bound": self.touches_bound(),
-            "profiles": self.profiles,
+            "profiles": {name: asdict(profile) for name, profile in self.profiles.items()},
             "draws": [to_stored(outcome) for outcome in self.outcomes],
         }
         return saving.to_record(self.fit) | {"bootstrap": plain(own)}

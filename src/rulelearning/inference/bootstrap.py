@@ -15,9 +15,10 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
+from rulelearning.inference.dispersion import design_effects
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.intervals import Profile, interval
+from rulelearning.inference.intervals import Profile, likelihood_interval, percentile_interval
 from rulelearning.inference.profile import outline
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
 from rulelearning.models.simulation import simulate
@@ -71,7 +72,7 @@ class Draws:
     seed: int
     outcomes: Sequence[Outcome]
     profiles: Mapping[str, Profile] = field(default_factory=dict)
-    """Those that stretch the intervals, for a parametric bootstrap of few sessions."""
+    """Those from which the intervals come, for a parametric bootstrap of few sessions."""
 
     @property
     def assumes(self) -> str:
@@ -97,12 +98,14 @@ class Draws:
         """Each parameter's interval, as the columns `low` and `high`."""
         if not 0 < level < 1:
             raise ModelError(f"The level is {level}. Give a share between 0 and 1, such as 0.95.")
-        sessions = self.fit.sample.sessions if self.kind == "sessions" else None
-        ends = {
-            name: interval(self.draws[name].to_numpy(), level, sessions, self.profiles.get(name, ()))
-            for name in self.fit.free
-        }
+        ends = {name: self._interval(name, level) for name in self.fit.free}
         return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(self.draws.columns)
+
+    def _interval(self, name: str, level: float) -> tuple[float, float]:
+        draws = self.draws[name].to_numpy()
+        if name in self.profiles:
+            return likelihood_interval(draws, level, self.profiles[name])
+        return percentile_interval(draws, level, self.fit.sample.sessions if self.kind == "sessions" else None)
 
     def touches_bound(self, level: float = 0.95) -> dict[str, str]:
         """For each interval that reaches a bound: "lower", "upper" or "both"."""
@@ -144,7 +147,7 @@ def bootstrap(
     profiles = dict(earlier.profiles) if earlier else {}
     if not earlier and kind == "parametric" and data.n_sessions < ENOUGH_SESSIONS:
         # These come first, since a temporary checkpoint goes as soon as the last replicate is done.
-        outlines = runner.workers.map(partial(outline, estimate), estimate.free, "Profiles")
+        outlines = runner.workers.map(partial(outline, estimate, design_effects(estimate)), estimate.free, "Profiles")
         profiles = dict(zip(estimate.free, outlines, strict=True))
     outcomes = runner.run(replicate, count, "Bootstrap", identity, earlier.outcomes if earlier else ())
     return Draws(estimate, kind, seed, outcomes, profiles)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, ModelError
+from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import cut
 from rulelearning.data.streams import Streams
 from rulelearning.inference.estimate import Estimate
-from rulelearning.inference.fitting import fit
+from rulelearning.inference.fitting import fit, require_choices
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood, at_level
 from rulelearning.models.simulation import parameters_for
@@ -105,8 +105,7 @@ def fit_each(
         streams = cut(data.take(np.array([session])), spec.level or "population", spec.rescale)
         parts += [streams.only(stream) for stream in range(len(streams))] if by == "subject" else [streams]
     units, parts = len(parts), [part for part in parts if part.counts.any()]
-    if not parts:
-        raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
+    require_choices(parts)
     results = workers.map(_FitOne(spec, fixed, seed, method, effort), parts, f"Fitting each {by}")
     sessions = [str(part.data.sessions[0]) for part in parts]
     members: dict[str, list[int]] = {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -70,16 +69,18 @@ def _search(
         key = f"{part.name} {inherited}"
         if key not in done:
             done[key] = _search(Likelihood(part, likelihood.streams), inherited, seed, effort, workers, done)
-        found = done[key]
-        exact, inside = lift(
-            likelihood, embedding.carry(found.likelihood.parameters.named(found.best.working)) | dict(fixed)
-        )
+        exact, inside = lift(likelihood, embedding.carry(done[key].named) | dict(fixed))
         known.append(inside)
         floors.append(Peak(likelihood.loglik(exact, workers.count), exact))
     search = _new_search(likelihood, fixed, seeds.generator(seed, "search"), workers)
     search.add(floors)
     search.run(effort.suited(likelihood), known)
     return search
+
+
+def require_choices(some: object) -> None:
+    if not some:
+        raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
 
 
 def fit(
@@ -95,8 +96,7 @@ def fit(
         raise ModelError(f'The method is "{method}". Choose "multistart" or "annealing".')
     if not (isinstance(effort, int | float) and 0 < effort <= 1000):
         raise ModelError(f"The effort is {effort!r}. Give a number above 0 and up to 1000; 1 is the usual search.")
-    if not likelihood.streams.counts.any():
-        raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
+    require_choices(likelihood.streams.counts.any())
     fixed = likelihood.parameters.numbers({} if fix is None else fix)
     if method == "annealing":
         search = _new_search(likelihood, fixed, seeds.generator(seed, "search"))
@@ -151,19 +151,6 @@ def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int,
     )
 
 
-class Refit(NamedTuple):
-    likelihood: Likelihood
-    search: Search
-
-    @property
-    def loglik(self) -> float:
-        return self.search.best.loglik
-
-    @property
-    def named(self) -> dict[str, float]:
-        return self.likelihood.parameters.named(self.search.best.working)
-
-
 @dataclass(frozen=True)
 class Refitter:
     """Fits a model to data like those of an earlier fit, from that fit's peaks and from fresh starts."""
@@ -182,18 +169,16 @@ class Refitter:
         rng: np.random.Generator,
         also: Sequence[Floats] = (),
         effort: Effort = REFIT,
-    ) -> Refit:
+    ) -> Search:
         likelihood = data if isinstance(data, Likelihood) else Likelihood.of(self.spec, data)
         search = _new_search(likelihood, self.fixed, rng)
         known = [likelihood.parameters.unchecked(peak) for peak in self.peaks]
         if not math.isfinite(search.run(effort, [*known, *also]).loglik):
             raise ModelError("the log-likelihood is not finite at any start")
-        return Refit(likelihood, search)
+        return search
 
-    def values(self, refit: Refit) -> list[float]:
+    def values(self, refit: Search) -> list[float]:
         """A refit's estimates, with its types matched to those of the earlier fit."""
         parameters = refit.likelihood.parameters
-        working = order_types(
-            parameters, self.fixed, refit.search.best.working, like=parameters.unchecked(self.peaks[0])
-        )
-        return list(diagnosis.estimates(refit.likelihood, refit.search.space, self.fixed, working)[0].values())
+        working = order_types(parameters, self.fixed, refit.best.working, like=parameters.unchecked(self.peaks[0]))
+        return list(diagnosis.estimates(refit.likelihood, refit.space, self.fixed, working)[0].values())

@@ -33,7 +33,7 @@ class _Apart:
 
     def __call__(self, session: Experiment) -> tuple[float, int]:
         refit = self.refitter(session, seeds.generator(self.seed, "session"), effort=self.effort)
-        return refit.loglik, len(refit.search.space)
+        return refit.loglik, len(refit.space)
 
 
 def _sessions(data: Experiment) -> list[Experiment]:

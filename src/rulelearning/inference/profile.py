@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from rulelearning.inference.curvature import interior
 from rulelearning.inference.effort import TEST, Effort
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import Refitter
+from rulelearning.inference.intervals import Profile
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 
@@ -67,15 +68,15 @@ def _around(estimate: Estimate, name: str) -> list[float]:
     return [best, *(value for value in map(line.value, places) if abs(value - best) > 1e-9 * abs(best))]
 
 
-def outline(estimate: Estimate, name: str) -> list[tuple[float, float]]:
-    """A quick profile, as (value, drop): a walk each way from the estimate, to a bound or a far drop."""
+def outline(estimate: Estimate, effects: Mapping[str, float], name: str) -> Profile:
+    """A quick profile: a walk each way from the estimate, to a bound or a far drop."""
     line, likelihood, refitter = _Line(estimate, name), estimate.bound_likelihood, Refitter.of(estimate)
     # Starting afresh could swap latent types, whose values would then pass for each other's.
     also = [likelihood.parameters.typical] if len(likelihood.learners) == 1 else []
     points = [(estimate.values[name], 0.0)]
     for direction in -1, 1:
         place, stride, drop, peak = line.place, min(line.error, 0.1), 0.0, estimate.values
-        while drop < _FAR and (place if direction < 0 else 1 - place) > 1e-9:
+        while drop < _FAR * effects[name] and (place if direction < 0 else 1 - place) > 1e-9:
             place, stride = min(max(place + direction * stride, 0.0), 1.0), min(1.3 * stride, 0.15)
             held = replace(refitter, fixed={**estimate.fixed, name: line.value(place)}, peaks=[peak])
             try:
@@ -84,7 +85,8 @@ def outline(estimate: Estimate, name: str) -> list[tuple[float, float]]:
                 break  # The value makes some choice impossible.
             drop, peak = estimate.loglik - refit.loglik, refit.named
             points.append((line.value(place), drop))
-    return sorted(points)
+    values, drops = zip(*sorted(points), strict=True)
+    return Profile(values, drops, effects[name])
 
 
 def profile(estimate: Estimate, name: str, values: Sequence[float] | None, seed: int, workers: Workers) -> pd.DataFrame:

@@ -66,6 +66,15 @@ class Search:
         return self.peaks[0]
 
     @property
+    def loglik(self) -> float:
+        return self.best.loglik
+
+    @property
+    def named(self) -> dict[str, float]:
+        """Users' values at the best peak."""
+        return self.likelihood.parameters.named(self.best.working)
+
+    @property
     def agreed(self) -> int:
         return sum(end >= self.best.loglik - SAME_PEAK for end in self.ends)
 

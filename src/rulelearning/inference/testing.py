@@ -16,8 +16,9 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.inference.bootstrap import Generator
 from rulelearning.inference.effort import FULL, TEST, Effort
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
-from rulelearning.inference.fitting import Refit, Refitter, lift
+from rulelearning.inference.fitting import Refitter, lift
 from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
+from rulelearning.inference.search import Search
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.nesting import Embedding, embed
 from rulelearning.models.spec import Spec
@@ -110,28 +111,28 @@ class Contest:
     full: Refitter
     embedding: Embedding | None
 
-    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Refit, Refit, Contrast]:
+    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Search, Search, Contrast]:
         null = self.null(data, rng)
         likelihood = Likelihood(self.full.spec, null.likelihood.streams)
         full = self.full(likelihood, rng, self._lifted(null, likelihood), TEST)
         return null, full, self._contrast(null, full)
 
-    def search_on(self, null: Refit, full: Refit, effort: Effort) -> Contrast:
+    def search_on(self, null: Search, full: Search, effort: Effort) -> Contrast:
         """Give both fits a whole search more."""
-        null.search.run(effort.suited(null.likelihood))
-        full.search.run(effort.suited(full.likelihood), self._lifted(null, full.likelihood))
+        null.run(effort.suited(null.likelihood))
+        full.run(effort.suited(full.likelihood), self._lifted(null, full.likelihood))
         return self._contrast(null, full)
 
-    def _lifted(self, null: Refit, likelihood: Likelihood) -> list[Floats]:
+    def _lifted(self, null: Search, likelihood: Likelihood) -> list[Floats]:
         return lift(likelihood, self.embedding.carry(null.named)) if self.embedding else []
 
-    def _contrast(self, null: Refit, full: Refit) -> Contrast:
+    def _contrast(self, null: Search, full: Search) -> Contrast:
         if self.embedding:
             # The alternative's search is the longer one, and must not win by that alone.
             names, values = null.likelihood.parameters.names, full.named
             back = {name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names}
-            null.search.climb([null.search.start_at(null.likelihood.parameters.unchecked(back))], polish=True)
-        ours, theirs = (session_logliks(refit.likelihood, refit.search.best.working) for refit in (full, null))
+            null.climb([null.start_at(null.likelihood.parameters.unchecked(back))], polish=True)
+        ours, theirs = (session_logliks(refit.likelihood, refit.best.working) for refit in (full, null))
         return Contrast.of(ours - theirs, self.embedding is not None)
 
 
@@ -146,11 +147,15 @@ class NullReplicate:
     def __call__(self, number: int) -> list[float]:
         rng = seeds.generator(self.seed, "test", number)
         null, full, contrast = self.contest(self.generator(rng), rng)
-        # A short search understates the statistic, which would reject too often. So a replicate that might
-        # change sides gets the search that the data got, unless they are nowhere near significance.
-        if self.observed > 2 and -3 < contrast.statistic - self.observed < 1:
-            contrast = self.contest.search_on(null, full, self.effort)
-        return list(contrast)
+        return list(self.contest.search_on(null, full, self.effort) if self.is_near(contrast.statistic) else contrast)
+
+    def is_near(self, statistic: float) -> bool:
+        """Whether a replicate might change sides, given the search that the data got.
+
+        A short search understates the statistic, which would reject too often. That does not matter for data
+        that are nowhere near significance.
+        """
+        return self.observed > 2 and -3 < statistic - self.observed < 1
 
 
 def _check_comparable(null: Estimate, full: Estimate) -> None:
@@ -196,7 +201,7 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
     if embedding:
         exact, inside = lift(big, embedding.carry(null.values))
         if full.loglik < null.loglik:
-            working = alternative(big, seeds.generator(seed, "test"), [exact, inside]).search.best.working
+            working = alternative(big, seeds.generator(seed, "test"), [exact, inside]).best.working
         # Under the null, the alternative's own peaks are no guide, but for the best one.
         alternative = replace(alternative, peaks=alternative.peaks[:1])
     observed = Contrast.of(session_logliks(big, working) - session_logliks(small, null.working), embedding is not None)

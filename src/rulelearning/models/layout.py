@@ -77,9 +77,11 @@ class Layout:
         self.slot |= {name: slot for slot, name in enumerate(others, own_slots)}
         self._slots = [self.slot[name] for name in self.parameters]
         self._heights = [i for i, p in enumerate(self.parameters.values()) if p.kind == "nu"]
-        self._defaults = [1.0, 0.0, 0.0, 1.0, 0.0] + [0.0] * (own_slots + len(others) - inputs.AXES)
+        self.n_slots = own_slots + len(others)
+        self._defaults = [0.0] * self.n_slots
+        self._defaults[inputs.BETA0] = self._defaults[inputs.SIGMA] = 1.0
         self._defaults[self.mass_slots : own_slots] = [-math.inf] * (own_slots - self.mass_slots)
-        self._identity = np.zeros((len(self._defaults), len(self._slots)))
+        self._identity = np.zeros((self.n_slots, len(self._slots)))
         self._identity[self._slots, range(len(self._slots))] = 1
 
     def typical_of_type(self, number: int) -> Floats:

@@ -62,7 +62,7 @@ def family_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     parameters = likelihood.parameters
     columns: dict[str, Floats] = {}
     for learner, part, prefix in zip(likelihood.learners, parameters.slices, parameters.prefixes, strict=True):
-        shares = learner.walk(working[part], shares=1).row_shares
+        shares = learner.shares(working[part]).row_shares
         columns |= {prefix + name: shares[:, rows].sum(axis=1) for name, rows in _rows(learner).items()}
     return pd.DataFrame(columns, index=cell_index(likelihood.streams))
 
@@ -93,7 +93,7 @@ def _walk_each(learner: Learner, working: Floats) -> Iterator[tuple[Floats, Floa
     """Stream by stream, to bound the memory: φ of the evidence rules, and of the mixture's rows."""
     lanes, used = len(learner.plan.thetas), learner.plan.theta_steps + 1
     for stream in range(len(learner.streams)):
-        out = Learner(learner.layout, learner.streams.only(stream)).walk(working, shares=2)
+        out = Learner(learner.layout, learner.streams.only(stream)).shares(working, in_grid=True)
         grid = out.grid_shares.reshape(len(out.terms), -1, lanes)[..., :used].reshape(len(out.terms), -1)
         yield (
             np.column_stack([grid * out.row_shares[:, [GRID_ROW]], out.row_shares[:, MEAN_ROW]]),

@@ -49,10 +49,11 @@ class Learner:
         self.plan = layout.plan(members, streams.own_role is not streams.shown)
         self._lengths: dict[bool, int] = {}
 
-    def results(self, directions: int = 0, slots: int = 0) -> inputs.Results:
+    def results(self) -> inputs.Results:
+        """Room for terms and predictions alone."""
         cells, actions = self.streams.counts.shape
-        scores = np.empty((cells, directions, slots))
-        return inputs.Results(np.empty(cells), np.empty((cells, actions)), scores, _NOTHING, _NOTHING)
+        no_scores = np.empty((cells, 0, 0))
+        return inputs.Results(np.empty(cells), np.empty((cells, actions)), no_scores, _NOTHING, _NOTHING)
 
     def memory_length(self, values: Floats, out: inputs.Results) -> int:
         slopes = out.scores.size > 0
@@ -60,14 +61,26 @@ class Learner:
             self._lengths[slopes] = threads.memory_length(self.history, self.plan, self.tabler.tables, values, out)
         return self._lengths[slopes]
 
-    def walk(self, working: Floats, *, slopes: int = 0, jobs: int = 1, shares: int = 0) -> inputs.Results:
-        """Terms and predictions; with `slopes`, scores by slot; with `shares`, φ of the rows (1) and the grid (2)."""
-        values, plan = self.layout.slots(working), self.plan
-        out = self.results(slopes, len(values) if slopes else 0)
-        if shares:
-            cells, rows = len(out.terms), inputs.HERD_ROWS + len(plan.thetas) + len(plan.rules)
-            rules = len(plan.digits) * len(plan.nus) * len(plan.thetas) if shares > 1 else 0
-            out = out._replace(row_shares=np.zeros((cells, rows)), grid_shares=np.zeros((cells, rules)))
-        tables = self.tabler.whole(values, slopes > 0)
-        threads.walk_streams(self.history, plan, tables, values, out, self.memory_length(values, out), jobs)
+    def walk(self, working: Floats, jobs: int = 1) -> inputs.Results:
+        """Terms and predictions."""
+        return self._fill(self.results(), working, jobs)
+
+    def score(self, working: Floats, jobs: int = 1, *, by_action: bool = False) -> inputs.Results:
+        """Those, and the slopes by slot: of each term, or of each action's ln p̂."""
+        cells, actions = self.streams.counts.shape
+        scores = np.empty((cells, actions if by_action else 1, self.layout.n_slots))
+        return self._fill(self.results()._replace(scores=scores), working, jobs)
+
+    def shares(self, working: Floats, *, in_grid: bool = False) -> inputs.Results:
+        """Terms, predictions and φ of the mixture's rows; and, if asked, of every rule in the grid."""
+        cells, plan = len(self.streams.counts), self.plan
+        rows = inputs.HERD_ROWS + len(plan.thetas) + len(plan.rules)
+        rules = len(plan.digits) * len(plan.nus) * len(plan.thetas) if in_grid else 0
+        out = self.results()._replace(row_shares=np.zeros((cells, rows)), grid_shares=np.zeros((cells, rules)))
+        return self._fill(out, working, 1)
+
+    def _fill(self, out: inputs.Results, working: Floats, jobs: int) -> inputs.Results:
+        values = self.layout.slots(working)
+        tables = self.tabler.whole(values, out.scores.size > 0)
+        threads.walk_streams(self.history, self.plan, tables, values, out, self.memory_length(values, out), jobs)
         return out

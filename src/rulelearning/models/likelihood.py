@@ -80,10 +80,10 @@ class Likelihood:
 
     def scored(self, working: Floats, jobs: int = 1) -> Scored:
         if len(self.learners) == 1:
-            out = self.learners[0].walk(working, slopes=1, jobs=jobs)
+            out = self.learners[0].score(working, jobs)
             return Scored(float(out.terms.sum()), out.scores[:, 0], self.learners[0].layout.jacobian(working))
         parts = list(zip(self.learners, self.parameters.slices, strict=True))
-        outs = [learner.walk(working[part], slopes=1, jobs=jobs) for learner, part in parts]
+        outs = [learner.score(working[part], jobs) for learner, part in parts]
         total, posterior = self._weigh_types(working, np.array([self.by_stream(out.terms) for out in outs]))
         scores = [
             weight[:, None] * (self.by_stream(out.scores[:, 0]) @ learner.layout.jacobian(working[part]))
@@ -93,8 +93,8 @@ class Likelihood:
         scores.append(by_share[:, :-1] - by_share[:, -1:])
         return Scored(float(total.sum()), np.hstack(scores), np.eye(len(working)))
 
-    def curvature(self, working: Floats, jobs: int = 1, outer: bool = False) -> tuple[float, Floats, Floats]:
-        """The log-likelihood, its gradient, and the information, which stands for minus its Hessian.
+    def _with_roots(self, working: Floats, jobs: int, outer: bool) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, its gradient, and rows, in the data's order, whose outer products sum to the information.
 
         The information is Fisher's where that is worth a pass over the rules for each action. For single
         choices the outer product of their scores is cheaper, and leads to higher peaks; `outer` asks for it.
@@ -102,11 +102,24 @@ class Likelihood:
         counts, learner = self.streams.counts, self.learners[0]
         if outer or not self._fisher:
             loglik, scores, jacobian = scored = self.scored(working, jobs)
-            return loglik, scored.gradient, jacobian.T @ (scores.T @ scores) @ jacobian
-        out = learner.walk(working, slopes=counts.shape[1], jobs=jobs)
+            return loglik, scored.gradient, scores @ jacobian
+        out = learner.score(working, jobs, by_action=True)
         slopes = out.scores.reshape(counts.size, -1) @ learner.layout.jacobian(working)
-        expected = (out.predictions * self._chosen).ravel()
-        return float(out.terms.sum()), counts.ravel() @ slopes, (slopes.T * expected) @ slopes
+        expected = (out.predictions * self._chosen).reshape(-1, 1)
+        return float(out.terms.sum()), counts.ravel() @ slopes, slopes * np.sqrt(expected)
+
+    def curvature(self, working: Floats, jobs: int = 1, outer: bool = False) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, its gradient, and the information, which stands for minus its Hessian."""
+        loglik, gradient, roots = self._with_roots(working, jobs, outer)
+        return loglik, gradient, roots.T @ roots
+
+    def session_information(self, working: Floats) -> Floats:
+        """[session, parameter, parameter]."""
+        roots = self._with_roots(working, 1, False)[2]
+        firsts = np.flatnonzero(np.diff(self.streams.session)) + 1
+        if len(self.learners) == 1:
+            firsts = self.streams.starts[firsts] * (len(roots) // len(self.streams.counts))
+        return np.array([own.T @ own for own in np.split(roots, firsts)])
 
     def session_scores(self, working: Floats, jobs: int = 1) -> Floats:
         """[session, parameter]."""

@@ -17,6 +17,8 @@ from rulelearning.inference.each import Estimates
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.report.table import Cell, Number, Table, number, score, whole
 
+_UNLIKE = 2
+"""A design effect from which a table remarks on it."""
 _ENOUGH_REPLICATES = 200
 _KINDS = {"sessions": "whole sessions resampled", "parametric": "parametric"}
 
@@ -89,7 +91,10 @@ def _by_bootstrap(draws: Draws) -> Precision:
         f"It assumes that {draws.assumes}."
     ]
     if draws.profiles:
-        notes.append("With few sessions, intervals also hold every value that the profile likelihood accepts.")
+        notes.append("With few sessions, intervals follow the profile likelihood, cut where the replicates say.")
+    for name, profile in draws.profiles.items():
+        if profile.design_effect >= _UNLIKE:
+            remarks[name].append(f"sessions disagree, so the interval is {profile.design_effect**0.5:.1f} times wider")
     if total - failed < _ENOUGH_REPLICATES:
         notes.append(f"The intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates.")
     return Precision(draws.ci().assign(se=draws.se), remarks, notes + failure_notes(draws.failures, total))

@@ -1,0 +1,35 @@
+"""How much more the sessions disagree about each parameter than the model allows."""
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.inference.curvature import interior
+from rulelearning.inference.estimate import Estimate
+
+_ONE_SESSION = 0.05
+"""If the sessions' residuals can hold less than this share of a variance, one session alone decides the estimate."""
+
+
+def _design_effect(scores: Floats, information: Floats, place: int) -> float:
+    """The squares of the sessions' pulls on one estimate, over what the model expects of them once it is fitted."""
+    variance = np.linalg.inv(information.sum(axis=0) + np.eye(scores.shape[1]))
+    response, leverage = variance[place], information @ variance
+    pulls = (scores - leverage @ scores.sum(axis=0)) @ response
+    expected = response @ (information - leverage @ information).sum(axis=0) @ response
+    return float(pulls @ pulls / expected) if expected > _ONE_SESSION * response[place] else 1.0
+
+
+def design_effects(estimate: Estimate) -> dict[str, float]:
+    """For each estimate, its variance clustered by session over its variance under the model; at least 1."""
+    effects = dict.fromkeys(estimate.free, 1.0)
+    if estimate.sample.sessions < 2 or not effects:
+        return effects
+    likelihood, (space, point) = estimate.bound_likelihood, interior(estimate, bounds_too=True)
+    working, slopes = space.working(point)
+    scores = likelihood.session_scores(working) @ slopes
+    information = slopes.T @ likelihood.session_information(working) @ slopes
+    for place, name in enumerate(space.names):
+        moving = [i for i, other in enumerate(space.names) if other == name or other not in estimate.on_bound]
+        own = information[:, moving][:, :, moving]
+        effects[name] = max(1.0, _design_effect(scores[:, moving], own, moving.index(place)))
+    return effects

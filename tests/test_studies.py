@@ -1,0 +1,29 @@
+"""The calibration study stops each trial early, and must reach the verdict of the whole procedure."""
+
+import pytest
+from models.cases import simulated
+
+import rulelearning as rl
+from studies import calibration
+
+TRUTH = {"nu1": 0.08, "theta": 0.6}
+
+
+@pytest.mark.parametrize("sessions", [3, 10])
+def test_coverage_is_that_of_the_whole_bootstrap(sessions):
+    fit = rl.model("fictitious-play").fit(simulated("cournot", TRUTH, [["16"]], repeat=sessions), jobs=1)
+    low, high = fit.bootstrap(calibration.DRAWS, seed=1, jobs=1).ci().loc["nu1"]
+    for share in -0.01, 0.01, 0.5, 0.99, 1.01:
+        assert calibration.coverage(fit, {"nu1": low + share * (high - low)}, 1) == {"nu1": 0 < share < 1}
+
+
+def test_rejections_are_those_of_the_whole_test():
+    verdicts = set()
+    for seed in range(4):
+        data = simulated("cournot", TRUTH | {"theta": 0.6 - 0.15 * seed}, [["16"]], repeat=10, seed=seed)
+        fits = [rl.model("cournot").fit(data, fix=fix, effort=0.2, jobs=1) for fix in ({"theta": 0.6}, {})]
+        test = rl.lr_test(*fits, bootstrap=calibration.NULL_DRAWS, seed=seed, jobs=1)
+        p_values = {"simulated": test.p_value, "clustered": test.clustered_p_value, "chi2": test.chi2_p_value}
+        assert calibration.size(*fits, seed) == {name: p <= 0.05 for name, p in p_values.items()}
+        verdicts.add(test.p_value <= 0.05)
+    assert verdicts == {True, False}
