@@ -39,11 +39,7 @@ def _jobs(folder, sessions, seed):
         return lambda: rl.model(name, **options).fit(data), ["fit", choices, "-m", name]
 
     yield "fit", *fitting(NEW)
-    yield (
-        "fit, individual level",
-        fitting(NEW, level="individual")[0],
-        ["fit", choices, "--level", "individual"],
-    )
+    yield ("fit, individual level", fitting(NEW, level="individual")[0], ["fit", choices, "--level", "individual"])
     yield "fit, added rule", *fitting(f"{NEW}+reciprocity")
     yield "fit, user's rule", fitting(NEW, rules=[Trend])[0], ["fit", choices, "--rules", rules, "-m", f"{NEW}+trend"]
     yield "fit `ewa`", *fitting("ewa")
@@ -53,11 +49,7 @@ def _jobs(folder, sessions, seed):
         lambda: rl.model("cournot").fit_each(data),
         ["fit", choices, "-m", "cournot", "--by", "subject"],
     )
-    yield (
-        "fit and 20 replicates",
-        lambda: rl.model().fit(data).bootstrap(20),
-        ["fit", choices, "--bootstrap", 20],
-    )
+    yield ("fit and 20 replicates", lambda: rl.model().fit(data).bootstrap(20), ["fit", choices, "--bootstrap", 20])
     test = ["test", choices, "-m", NEW, "--null", "no-learning", "--bootstrap", 19]
     yield "test, 19 replicates", lambda: rl.model().fit(data).test("no-learning", bootstrap=19), test
     rivals = ["ewa", "cournot", "uniform+inertia"]
@@ -72,18 +64,11 @@ def _jobs(folder, sessions, seed):
         lambda: rl.power(design, NEW, params, null="no-learning", sessions=[sessions], replicates=19),
         power,
     )
-    yield (
-        "report",
-        lambda: write_report(data, [NEW], folder / "a.html"),
-        ["report", choices, "-o", folder / "b.html"],
-    )
+    yield ("report", lambda: write_report(data, [NEW], folder / "a.html"), ["report", choices, "-o", folder / "b.html"])
 
 
 def features(seed):
-    yield (
-        "feature: library / command",
-        *(f"{name} ({count * 288:,} choices)" for name, count in SIZES.items()),
-    )
+    yield ("feature: library / command", *(f"{name} ({count * 288:,} choices)" for name, count in SIZES.items()))
     rl.model().fit(rl.example(), effort=0.1)
     rows = {}
     for sessions in SIZES.values():
@@ -101,10 +86,7 @@ def actions(seed):
         payoffs[0, 0] = 100
         design = rl.Design([["g", "g"]], {"g": rl.Game(payoffs)}, periods=12, subjects=25, repeat=10)
         model, params = rl.model(), values_for(rl.model())
-        data, by_ewa = (
-            model.simulate(design, params, seed=seed),
-            rl.model("ewa").simulate(design, _EWA, seed=seed),
-        )
+        data, by_ewa = (model.simulate(design, params, seed=seed), rl.model("ewa").simulate(design, _EWA, seed=seed))
         times = [gradient(rl.model(level=level), data, params) for level in ("population", "individual")]
         times += [once(lambda m=m, d=d: m.fit(d))[0] for m, d in ((model, data), (rl.model("ewa"), by_ewa))]
         yield count, *map(shown, times)

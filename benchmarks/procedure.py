@@ -16,10 +16,7 @@ def papers_procedure(seed):
     yield "on the 2002 paper's Table 3", "time", "log-likelihood"
     data, model = rl.example(), rl.model(NEW)
     model.fit(data, effort=0.1)
-    for label, method in (
-        ("default fit", "multistart"),
-        ("annealing and Nelder-Mead, on the engine", "annealing"),
-    ):
+    for label, method in (("default fit", "multistart"), ("annealing and Nelder-Mead, on the engine", "annealing")):
         seconds, fit = once(lambda method=method: model.fit(data, method=method, seed=seed))
         yield label, shown(seconds), f"{fit.loglik:.2f}"
     parameters, equations = fit.bound_likelihood.parameters, literal(NEW, data)

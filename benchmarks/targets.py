@@ -71,12 +71,7 @@ def jobs(seed):
     yield "the same on one worker, against two", shown(one), f"{one / both:.2f} times", "1.8 times"
     g, subjects = median(peer(OLD, simulated(OLD, seed, 1)), 2), simulated(OLD, seed)
     seconds = once(lambda: rl.model(OLD).fit_each(subjects))[0]
-    yield (
-        "91 individual `stahl2001` fits",
-        shown(seconds),
-        f"{seconds / g:,.0f} G (of one session)",
-        "5,000 G",
-    )
+    yield ("91 individual `stahl2001` fits", shown(seconds), f"{seconds / g:,.0f} G (of one session)", "5,000 G")
     design = rl.papers.design(NEW).with_sessions(10_000)
     yield (
         "simulate 10,000 sessions",
@@ -86,12 +81,7 @@ def jobs(seed):
     )
     if Path("/proc/self/status").exists():
         kilobytes = int(python("-c", _MEMORY)[1].stdout)
-        yield (
-            "individual-level gradient, 6,250 subjects",
-            "",
-            f"{kilobytes / 1000:.0f} MB for the process",
-            "1 GB",
-        )
+        yield ("individual-level gradient, 6,250 subjects", "", f"{kilobytes / 1000:.0f} MB for the process", "1 GB")
 
 
 def start_up(seed):
@@ -100,16 +90,8 @@ def start_up(seed):
     with tempfile.TemporaryDirectory() as folder:
         choices, fresh = Path(folder, "choices.csv"), {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
         command("example", folder)
-        yield (
-            "first `fit` of the example, compilation included",
-            shown(command("fit", choices, **fresh)),
-            "25 s",
-        )
-        yield (
-            "`fit` of the example",
-            shown(median(lambda: command("fit", choices, "--seed", seed, **fresh))),
-            "3 s",
-        )
+        yield ("first `fit` of the example, compilation included", shown(command("fit", choices, **fresh)), "25 s")
+        yield ("`fit` of the example", shown(median(lambda: command("fit", choices, "--seed", seed, **fresh))), "3 s")
         yield (
             "`report` of the example",
             shown(command("report", choices, "-o", Path(folder, "r.html"), **fresh)),

@@ -7,8 +7,8 @@ import numpy as np
 
 import rulelearning as rl
 from rulelearning.inference import testing
-from rulelearning.inference.fitting import Refitter
 from rulelearning.inference.intervals import likelihood_interval, percentile_interval
+from rulelearning.inference.refitting import Refitter
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
 

@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from rulelearning.core.errors import DataError as DataError
     from rulelearning.core.errors import ModelError as ModelError
     from rulelearning.data import papers as papers
-    from rulelearning.data.describe import check as check
     from rulelearning.data.design import Design as Design
     from rulelearning.data.experiment import Experiment as Experiment
     from rulelearning.data.papers import example as example
+    from rulelearning.data.read import check as check
     from rulelearning.data.read import read as read
     from rulelearning.games.files import read_games as read_games
     from rulelearning.games.game import Game as Game
@@ -54,11 +54,10 @@ _HOMES = {
     "api.studies": ["compare", "lr_test", "model_recovery", "power"],
     "api.tables": ["crossings", "table"],
     "core.errors": ["DataError", "ModelError"],
-    "data.describe": ["check"],
     "data.design": ["Design"],
     "data.experiment": ["Experiment"],
     "data.papers": ["example", "papers"],
-    "data.read": ["read"],
+    "data.read": ["check", "read"],
     "games.files": ["read_games"],
     "games.game": ["Game"],
     "rules.evidence": ["Grid"],

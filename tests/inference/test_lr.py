@@ -142,7 +142,7 @@ def test_homogeneity():
     [
         ("no-learning", "no rule learning to remove"),
         ("no-inertia", "nothing for the null"),
-        ("theta=high", "gives no number"),
+        ("theta=high", "is not a number"),
         ("theta=0.2,theta=0.4", "theta twice"),
         ("teta=1", 'Did you mean "theta"'),
         ("cornot", 'Did you mean "cournot"'),
@@ -170,7 +170,7 @@ def test_fits_that_cannot_be_compared(cournot):
 
 
 def test_replicates_near_the_observed_statistic_get_the_whole_search(monkeypatch):
-    from rulelearning.inference.testing import Contest, Contrast
+    from rulelearning.inference.contest import Contest, Contrast
 
     design = rl.Design([["16"]], periods=8, subjects=10)
     fit = rl.model("cournot").fit(rl.model("cournot").simulate(design, {"nu1": 0.08, "theta": 0.5}))

@@ -1,6 +1,7 @@
 """Saved fits, and the files of format 1 that every later version must open."""
 
 import json
+import os
 import shutil
 from dataclasses import fields
 from pathlib import Path
@@ -61,6 +62,30 @@ def test_a_bootstrap_comes_back_and_goes_on(fit, tmp_path):
     pd.testing.assert_frame_equal(rl.load(tmp_path / "fit.json").saved_bootstrap.ci(), boot.ci())
     longer = rl.load(tmp_path / "fit.json", rl.example()).saved_bootstrap.extend(1, jobs=1)
     pd.testing.assert_frame_equal(longer.draws, fit.bootstrap(4, seed=4, jobs=1).draws)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"kind": "wild"},
+        {"draws": []},
+        {"draws": [[1, 2]]},
+        {"profiles": {"nu1": {"values": [1, 2], "drops": [0], "design_effect": 1}}},
+        {"profiles": {"zeta": {"values": [1], "drops": [0], "design_effect": 1}}},
+    ],
+)
+def test_a_damaged_bootstrap_is_refused(change, tmp_path):
+    record = json.loads((KEPT / "fit.json").read_text())
+    (tmp_path / "fit.json").write_text(json.dumps(record | {"bootstrap": record["bootstrap"] | change}))
+    with pytest.raises(rl.DataError, match="damaged bootstrap"):
+        rl.load(tmp_path / "fit.json")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_private_file_stays_private_when_it_is_replaced(fit, path):
+    path.chmod(0o600)
+    fit.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_own_rules_are_named_but_not_stored(tmp_path):
@@ -137,10 +162,13 @@ def test_a_fit_of_format_1_still_opens():
     fit = rl.load(KEPT / "fit.json", rl.example())
     assert fit.loglik == pytest.approx(-142.4147, abs=1e-4)
     assert fit.saved_bootstrap.draws.shape == (3, 10)
+    written = json.loads((KEPT / "fit.json").read_text())["bootstrap"]["ci"]["epsilon"]
+    assert fit.saved_bootstrap.ci().loc["epsilon"].to_dict() == pytest.approx(written)
 
 
-def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
+def test_a_checkpoint_of_format_1_resumes_in_a_later_version(tmp_path, monkeypatch):
     """Its first replicate is marked as failed, so that it cannot have been computed again."""
+    monkeypatch.setattr("rulelearning.inference.checkpoints.__version__", "9.0.0")
     checkpoint = shutil.copy(KEPT / "checkpoint.json", tmp_path)
     boot = rl.load(KEPT / "fit.json", rl.example()).bootstrap(4, checkpoint=checkpoint, jobs=1)
     assert boot.failures == {0: "kept from the file"}

@@ -8,7 +8,8 @@ import pytest
 
 import rulelearning as rl
 from rulelearning.core.parallel import Failure, Workers
-from rulelearning.inference.replicates import Runner, failures_of
+from rulelearning.inference.outcomes import failures_of
+from rulelearning.inference.replicates import Runner
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from rulelearning.core.errors import DataError
-from rulelearning.data.describe import brief, check
-from rulelearning.data.read import read
+from rulelearning.data.read import check, read
+from rulelearning.data.remarks import brief
 from rulelearning.games.game import Game
 
 CHOICES = "period,subject,group,action\n1,1,1,A\n1,2,1,B\n1,3,2,B\n1,4,2,B\n"

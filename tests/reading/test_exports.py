@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulelearning.core.errors import DataError
-from rulelearning.data.describe import brief, check
-from rulelearning.data.read import read
+from rulelearning.data.read import check, read
+from rulelearning.data.remarks import brief
 from rulelearning.games.game import Game
 
 PICK = {"action": "pick"}

@@ -12,7 +12,6 @@ import pytest
 
 import rulelearning as rl
 from rulelearning.core.parallel import Failure
-from rulelearning.report import text
 
 
 def said(result):
@@ -122,10 +121,9 @@ def test_separate_fits_are_summarised_without_their_labels(simulated):
 
 def test_a_comparison_says_what_was_held_out():
     table = rl.compare(rl.example(), ["uniform", "cournot"], effort=0.1, jobs=1)
-    shown = text.comparison_text(table)
+    shown = rl.table(table)
     assert line(shown, "uniform").split()[:5] == ["-329.58", "0", "659.17", "659.17", "-109.86"]
     assert "Held out: the last third of each session's periods" in said(shown)
-    assert rl.table(table) == shown + "\n"
 
 
 def test_planning_studies_print(simulated):
@@ -135,12 +133,12 @@ def test_planning_studies_print(simulated):
     assert "_tables" not in power.to_dict()
     assert power.plot().axes[0].lines[0].get_xydata().tolist() == [[2, 1]]
     recovery = rl.model_recovery(design, {"fictitious-play": values, "uniform": {}}, replicates=2, jobs=1)
-    assert line(text.recovery_text(recovery), "fictitious-play") == "1.00 0.00"
+    assert line(rl.table(recovery), "fictitious-play") == "1.00 0.00"
 
 
 def test_any_frame_prints_with_its_numbers_in_line():
     frame = pd.DataFrame({"名前": ["x\x1b[2J\ny", None], "n": [3, 12], "x": [12.5, 0.00123], "ok": [True, False]})
-    assert text.frame_text(frame).splitlines() == [
+    assert rl.table(frame).splitlines() == [
         "名前      n         x  ok",
         "x [2J y   3  12.500    yes",
         "         12   0.00123  no",

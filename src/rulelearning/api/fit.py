@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rulelearning.api.arguments import within
 from rulelearning.api.likelihood import Likelihood
 from rulelearning.api.results import Bootstrap, LRTest, PredictiveCheck, Result
-from rulelearning.api.running import Shown, running, within
+from rulelearning.api.running import Shown, running
 from rulelearning.core import seeds
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import plain, write_record
@@ -24,10 +25,12 @@ from rulelearning.inference import (
     fitting,
     hypotheses,
     profile,
+    sandwich,
     saving,
     testing,
 )
 from rulelearning.inference.estimate import Estimate, Sample
+from rulelearning.inference.generator import Generator
 from rulelearning.inference.homogeneity import homogeneity_test
 from rulelearning.inference.replicates import Runner
 from rulelearning.models import learned, likelihood
@@ -88,7 +91,7 @@ class Fit(Result, Estimate):
 
     def simulate(self, *, seed: int = 0) -> Experiment:
         """New data from the estimates, in the data's own design."""
-        return bootstrap.Generator.of(self)(seeds.generator(seed, "simulate"))
+        return Generator.of(self)(seeds.generator(seed, "simulate"))
 
     def _of_session(self, session: str | None) -> Fit:
         """The same estimates, to draw or simulate on one session."""
@@ -121,7 +124,7 @@ class Fit(Result, Estimate):
 
     def standard_errors(self) -> pd.DataFrame:
         """Quick standard errors clustered by session, with a `note` where one would not be valid."""
-        return curvature.standard_errors(self)
+        return sandwich.standard_errors(self)
 
     def confounded(self) -> list[list[str]]:
         """Groups of parameters that the data cannot tell apart."""
@@ -180,11 +183,7 @@ class Fit(Result, Estimate):
             given: Any = getattr(null, "spec", null)
             spec, fixed = hypotheses.restrict(inner.spec, self.fixed, given)
             restricted = fitting.fit(
-                likelihood.Likelihood(spec, inner.streams),
-                fixed,
-                seed=self.seed,
-                effort=self.effort,
-                workers=workers,
+                likelihood.Likelihood(spec, inner.streams), fixed, seed=self.seed, effort=self.effort, workers=workers
             )
             verdict = testing.lr_test(restricted, self, replicates=bootstrap, seed=seed, runner=runner)
             return LRTest.of(verdict, simulated=self.sample.simulated)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rulelearning.api.running import within
+from rulelearning.api.arguments import within
 from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.streams import Level

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from rulelearning.api.arguments import checked
 from rulelearning.api.fit import Fit
 from rulelearning.api.model import model
 from rulelearning.api.results import Bootstrap
-from rulelearning.api.running import checked
-from rulelearning.core.errors import DataError, ModelError, listing
+from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import read_object
+from rulelearning.core.words import listing
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference import saving
+from rulelearning.inference.bootstrap import ASSUMES
 from rulelearning.inference.intervals import Profile
-from rulelearning.inference.replicates import from_stored
+from rulelearning.inference.outcomes import from_stored
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.names import instance
 from rulelearning.rules.evidence import Evidence, Grid
@@ -66,6 +68,8 @@ def load(
         stored = record["bootstrap"]
         profiles = {name: _profile(**own) for name, own in stored["profiles"].items()}
         draws = Bootstrap(fit, stored["kind"], stored["seed"], [from_stored(row) for row in stored["draws"]], profiles)
+        if draws.kind not in ASSUMES or draws.draws.index.empty or not profiles.keys() <= set(fit.free):
+            raise ValueError
     except (AttributeError, KeyError, TypeError, ValueError):
         raise DataError(f"{path} has a damaged bootstrap. Run it again.") from None
     return replace(fit, saved_bootstrap=draws)

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from rulelearning.api.arguments import checked, expect, planned
 from rulelearning.api.fit import Fit, Fits
 from rulelearning.api.likelihood import Likelihood
-from rulelearning.api.running import Shown, checked, expect, running
+from rulelearning.api.running import Shown, running
 from rulelearning.core import seeds
-from rulelearning.core.errors import DataError, ModelError
+from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
@@ -84,14 +85,7 @@ class Model:
             fixed = {} if fix is None else fix
             return Fits.of(
                 each.fit_each(
-                    self.spec,
-                    checked(data),
-                    by,
-                    fixed,
-                    seed=seed,
-                    method=method,
-                    effort=effort,
-                    workers=workers,
+                    self.spec, checked(data), by, fixed, seed=seed, method=method, effort=effort, workers=workers
                 )
             )
 
@@ -99,14 +93,6 @@ class Model:
         """Let the model play a design. The result is of the type that `rulelearning.read` gives."""
         empty = planned(design).layout(seeds.generator(seed, "layout"))
         return simulate_values(self.spec, empty, params, seed, Workers(jobs).count)
-
-
-def planned(design: Design) -> Design:
-    if not isinstance(design, Design):
-        raise DataError(
-            f"The design is of type {type(design).__name__}. Give a rulelearning.Design, such as data.design."
-        )
-    return design
 
 
 def model(

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rulelearning.api.arguments import expect, within
 from rulelearning.api.fit import Fit
 from rulelearning.api.results import Bootstrap, LRTest, Power, PredictiveCheck
-from rulelearning.api.running import expect, within
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, ModelError, suggestion
+from rulelearning.core.errors import DataError, ModelError
+from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.paths import Paths
-from rulelearning.inference.bootstrap import Generator
 from rulelearning.inference.checks import Simulations
+from rulelearning.inference.generator import Generator
 from rulelearning.inference.replicates import check_count
 from rulelearning.report import checks, studies
 from rulelearning.report.figures import inference, periods, style
-from rulelearning.report.fits import simulated_tag
+from rulelearning.report.phrases import simulated_tag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

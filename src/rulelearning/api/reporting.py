@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from rulelearning.api import plot
+from rulelearning.api.arguments import checked
 from rulelearning.api.fit import Fit
 from rulelearning.api.model import Model, specs_of
 from rulelearning.api.results import Bootstrap, LRTest, PredictiveCheck
-from rulelearning.api.running import Shown, checked, running
+from rulelearning.api.running import Shown, running
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike, write_whole
 from rulelearning.core.parallel import Workers
@@ -30,6 +31,7 @@ from rulelearning.models.simulation import parameters_for
 from rulelearning.models.spec import Spec
 from rulelearning.report import checks, fits, privacy, studies
 from rulelearning.report.page import Block, Image, Section, Verbatim, page
+from rulelearning.report.phrases import simulated_tag
 from rulelearning.report.table import Table
 
 Null = str | Mapping[str, float] | Model
@@ -95,7 +97,7 @@ def write_report(
         "To repeat this report": _provenance(first, command),
     }
     sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part))]
-    html = page(f"Learning models: {first.model_name}", data.size + fits.simulated_tag(data.simulated), sections)
+    html = page(f"Learning models: {first.model_name}", data.size + simulated_tag(data.simulated), sections)
     if path is not None:
         write_whole(path, html)
     return html

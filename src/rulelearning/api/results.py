@@ -14,8 +14,9 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.inference import saving
 from rulelearning.inference.bootstrap import Draws, bootstrap
 from rulelearning.inference.checks import Check
+from rulelearning.inference.outcomes import to_stored
 from rulelearning.inference.planning import Outlook
-from rulelearning.inference.replicates import Runner, check_count, to_stored
+from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.inference.testing import Verdict
 from rulelearning.report import checks, fits, formats, studies
 from rulelearning.report.table import Table

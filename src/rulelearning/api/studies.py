@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from rulelearning.api.arguments import checked, planned
 from rulelearning.api.fit import Fit
-from rulelearning.api.model import Model, planned, spec_of, specs_of
+from rulelearning.api.model import Model, spec_of, specs_of
 from rulelearning.api.results import LRTest, Power
-from rulelearning.api.running import Shown, checked, running
+from rulelearning.api.running import Shown, running
 from rulelearning.core.files import PathLike
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment

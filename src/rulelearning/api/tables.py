@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from rulelearning.api.arguments import checked, expect
 from rulelearning.api.fit import Fit
 from rulelearning.api.results import Bootstrap, Result
-from rulelearning.api.running import checked, expect
 from rulelearning.core.errors import ModelError
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.paths import crossings_frame
-from rulelearning.inference.testing import title as model_title
+from rulelearning.inference.estimate import title as model_title
 from rulelearning.report import formats, studies
 from rulelearning.report.columns import Column, side_by_side
 

@@ -16,11 +16,11 @@ from rulelearning.cli.choices import input_files, reading
 from rulelearning.cli.modelling import Modeller, only
 from rulelearning.cli.output import Output, check_writable, say
 from rulelearning.cli.running import checkpoint, workers
-from rulelearning.cli.values import mapping
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import write_whole
+from rulelearning.core.pairs import mapping
 from rulelearning.core.records import write_record
-from rulelearning.data import describe
+from rulelearning.data import remarks
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import require_feedback
 from rulelearning.data.read import read
@@ -28,7 +28,8 @@ from rulelearning.inference import comparison, hypotheses
 from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.spec import Spec
-from rulelearning.report import formats, text
+from rulelearning.report import formats
+from rulelearning.report.studies import frame_table
 from rulelearning.report.table import of_frame
 
 
@@ -69,7 +70,7 @@ def _fit_each(args: Namespace, model: Model) -> Output:
         write_whole(args.output, formats.csv(of_frame(frame)) + "\n")
     elif ending == ".json":
         write_record(args.output, fits.to_dict())
-    return _output(args, data, f"{text.frame_text(frame)}\n\n{fits}", fits.to_dict())
+    return _output(args, data, f"{formats.text(frame_table(frame))}\n\n{fits}", fits.to_dict())
 
 
 def test(args: Namespace) -> Output:
@@ -95,7 +96,7 @@ def compare(args: Namespace) -> Output:
     with workers(args) as options:
         table = studies.compare(data, models, hold_out=args.hold_out, effort=args.effort, **options)
     record = {**table.attrs, "n_choices": data.n_choices, "models": table.reset_index().to_dict("records")}
-    return _output(args, data, text.comparison_text(table), record)
+    return _output(args, data, formats.text(frame_table(table)), record)
 
 
 def report(args: Namespace) -> Output:
@@ -131,12 +132,12 @@ def _read(args: Namespace) -> Experiment:
     data = read(**reading(args))
     require_feedback(data)
     if args.json:
-        say(describe.brief(data, rescale=args.rescale))
+        say(remarks.brief(data, rescale=args.rescale))
     return data
 
 
 def _output(args: Namespace, data: Experiment, result: object, record: Mapping[Any, Any]) -> Output:
-    brief = describe.brief(data, rescale=args.rescale)
+    brief = remarks.brief(data, rescale=args.rescale)
     return Output("" if args.json else f"{brief}\n\n{result}", {**record, "reading": brief})
 
 

@@ -4,8 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from rulelearning.cli.values import mapping
 from rulelearning.core.files import PathLike
+from rulelearning.core.pairs import mapping
+from rulelearning.games.files import USUAL_NAME
 
 
 def reading(args: Namespace) -> dict[str, Any]:
@@ -20,4 +21,4 @@ def reading(args: Namespace) -> dict[str, Any]:
 
 
 def input_files(args: Namespace) -> list[PathLike]:
-    return [*args.choices, args.games or Path(args.choices[0]).parent / "games.toml", *args.rules]
+    return [*args.choices, args.games or Path(args.choices[0]).parent / USUAL_NAME, *args.rules]

@@ -9,7 +9,7 @@ from typing import Any
 from rulelearning.cli.choices import reading
 from rulelearning.cli.modelling import named_in, own_rules
 from rulelearning.cli.output import Output
-from rulelearning.data import describe, papers
+from rulelearning.data import papers
 from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, alone, summary_of
 from rulelearning.models.names import option_types, parse
 from rulelearning.models.spec import Mix, Spec, named_parameters
@@ -32,7 +32,9 @@ def example(args: Namespace) -> Output:
 
 
 def check(args: Namespace) -> Output:
-    description = describe.check(**reading(args))
+    from rulelearning.data import read  # It brings in pandas, which the other two do without.
+
+    description = read.check(**reading(args))
     return Output(str(description), description.to_dict() if args.json else {})
 
 

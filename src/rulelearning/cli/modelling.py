@@ -7,8 +7,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields
 
-from rulelearning.cli.values import mapping
-from rulelearning.core.errors import ModelError, listing, suggestion
+from rulelearning.core.errors import ModelError
+from rulelearning.core.pairs import mapping
+from rulelearning.core.words import listing, suggestion
 from rulelearning.models.names import instance, parse
 from rulelearning.models.spec import Spec
 from rulelearning.rules.evidence import Grid

@@ -15,18 +15,20 @@ from rulelearning.api.model import Model
 from rulelearning.cli.modelling import Modeller, only
 from rulelearning.cli.output import Output, check_writable
 from rulelearning.cli.running import checkpoint, workers
-from rulelearning.core.errors import DataError, ModelError, suggestion
+from rulelearning.core import sheets
+from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import PathLike, write_whole
 from rulelearning.core.records import read_object
+from rulelearning.core.words import suggestion
 from rulelearning.data import papers
 from rulelearning.data.design import Design
-from rulelearning.games import sheets
-from rulelearning.games.files import games_toml, read_games
+from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
 from rulelearning.inference import saving
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.likelihood import at_level
-from rulelearning.report import text
+from rulelearning.report import formats
+from rulelearning.report.studies import frame_table
 from rulelearning.rules.evidence import Grid
 
 
@@ -65,7 +67,7 @@ class _Assumed(NamedTuple):
 def simulate(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), _Assumed.one(args)
     model = Model(Modeller(assumed.args, [assumed.model])(assumed.model))
-    usual = Path(args.output).parent / "games.toml"
+    usual = Path(args.output).parent / USUAL_NAME
     check_writable(args.output, [*_input_files(args), usual])
     data = model.simulate(design, assumed.values, seed=args.seed, jobs=args.jobs)
     games, level = _write_games(data.games, usual), at_level(model.spec, data).level
@@ -147,7 +149,7 @@ def recover(args: Namespace) -> Output:
             checkpoint=checkpoint(args),
             **options,
         )
-    return Output(text.recovery_text(table), {**table.attrs, "wins": table.to_dict("index")})
+    return Output(formats.text(frame_table(table)), {**table.attrs, "wins": table.to_dict("index")})
 
 
 def _input_files(args: Namespace) -> list[PathLike]:
@@ -158,4 +160,4 @@ def _input_files(args: Namespace) -> list[PathLike]:
     if not design.is_file():
         return files
     games = tomllib.loads(sheets.decode(sheets.read_bytes(design), args.design)).get("games")
-    return [*files, design, design.parent / (games if isinstance(games, str) else "games.toml")]
+    return [*files, design, design.parent / (games if isinstance(games, str) else USUAL_NAME)]

@@ -1,10 +1,10 @@
 """The forms that options' values take."""
 
-import math
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TypeVar
 
+from rulelearning.core import pairs
 from rulelearning.core.errors import ModelError
 
 Value = TypeVar("Value")
@@ -23,32 +23,14 @@ def counts(text: str) -> list[int]:
     return [whole(1)(part) for part in text.split(",")]
 
 
-def pair(text: str) -> tuple[str, str]:
-    """NAME=VALUE, where the value may be empty or hold commas."""
-    name, sign, value = text.partition("=")
-    if not (name.strip() and sign):
-        raise ArgumentTypeError(f'"{text}" is not of the form NAME=VALUE')
-    return name.strip(), value
-
-
-def numbers(text: str) -> list[tuple[str, float]]:
-    """NAME=NUMBER,NAME=NUMBER,..."""
-    found = []
-    for name, value in map(pair, text.split(",")):
+def _for_argparse(read: Callable[[str], Value]) -> Callable[[str], Value]:
+    def checked(text: str) -> Value:
         try:
-            number = float(value)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise ArgumentTypeError(f'{name} is "{value}", which is not a number')
-        found.append((name, number))
-    return found
+            return read(text)
+        except ModelError as error:
+            raise ArgumentTypeError(str(error).rstrip(".")) from None
+
+    return checked
 
 
-def mapping(option: str, pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
-    """A repeated option's pairs. None of them is dropped in silence."""
-    found: dict[str, Value] = {}
-    for name, value in pairs:
-        if found.setdefault(name, value) != value:
-            raise ModelError(f"{option} gives {name} twice, as {found[name]} and {value}. Give it once.")
-    return found
+pair, numbers = _for_argparse(pairs.pair), _for_argparse(pairs.numbers)

@@ -22,7 +22,18 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return np.arange(ends[-1]) + np.repeat(starts - ends[:-1], lengths)
 
 
+def counting(lengths: Ints) -> Ints:
+    """0, 1, 2, ... afresh for each length."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
 def places_by(keys: Ints) -> list[Ints]:
     """The places of each key, from 0 to the largest, in order."""
     narrow = keys.astype(np.uint16) if keys.max() < 2**16 else keys  # NumPy sorts these in linear time.
     return np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(keys))[:-1])
+
+
+def frozen(array: Floats) -> Floats:
+    """Read-only, so that code which changes a shared array fails at once."""
+    array.flags.writeable = False
+    return array

@@ -1,6 +1,7 @@
 """Files are written whole or not at all."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -15,6 +16,8 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
     try:
         with draft.open("xb") as file:
+            if target.is_file():
+                shutil.copymode(target, draft)
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())

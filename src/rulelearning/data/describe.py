@@ -1,32 +1,21 @@
-"""What `check` says about an experiment, and the line or two that `fit` says."""
+"""What `check` says about an experiment."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import counted, listing
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.reading import counted
-from rulelearning.games.game import Game
+from rulelearning.data.remarks import gaps_in, left_out, rescaling_notes, seen
 from rulelearning.games.side import Side
-
-if TYPE_CHECKING:
-    from rulelearning.data.read import Source
-    from rulelearning.games.files import GamesLike
 
 SHOWN_GAMES = 8
 """The text describes this many games; the dictionary has them all."""
-_SEEN = {
-    "session": "their whole session's choices",
-    "group": "their group's choices",
-    "partner": "their partner's choice",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,8 +33,8 @@ class Description:
             "size": data.size,
             "columns": ", ".join(name if name == field else f"{name} = {field}" for name, field in reading.columns),
             "where": ", ".join(f"{name} = {values}" for name, values in reading.where),
-            "left out": ", ".join(_left_out(data, zeros=True)),
-            "gaps": ", ".join(_gaps(data, zeros=True)),
+            "left out": ", ".join(left_out(data, zeros=True)),
+            "gaps": ", ".join(gaps_in(data, zeros=True)),
             "feedback": seen(data),
         }
         for name, text in [*items.items(), *(("note", note) for note in self.notes)]:
@@ -117,85 +106,6 @@ class Description:
             return facts | {"equilibria": side.equilibria.tolist(), "nash": side.other.nash.tolist()}
         except DataError as error:
             return facts | ({"problem": str(error)} if side.stated_nash is None else {})
-
-
-def check(
-    source: Source,
-    games: GamesLike | None = None,
-    *,
-    columns: Mapping[str, Any] | None = None,
-    feedback: str | None = None,
-    where: Mapping[str, Any] | None = None,
-) -> Description:
-    """Say how `read` takes these arguments. It needs neither the games nor the feedback."""
-    from rulelearning.data.read import assemble
-    from rulelearning.data.readers.request import Request
-
-    return Description(*assemble(source, games, Request.of(columns, where), feedback, need_games=False))
-
-
-def brief(data: Experiment, *, rescale: bool = True) -> str:
-    """What a fit's reader must know of the data: a line on gaps and feedback, then any warnings."""
-    left_out = _left_out(data, zeros=False)
-    facts = [f"Left out: {', '.join(left_out)}."] if left_out else []
-    if gaps := _gaps(data, zeros=False):
-        facts.append(f"{', '.join(gaps)}.")
-    warnings = [*data.reading.warnings, *(rescaling_notes(data) if rescale else [])]
-    return "\n".join([" ".join([*facts, seen(data)]), *warnings])
-
-
-def seen(data: Experiment) -> str:
-    """Whose choices subjects are taken to have seen or, if that is open, how to say."""
-    if data.feedback is not None:
-        return f"Subjects are taken to have seen {_SEEN[data.feedback]}."
-    options = ["session"] + ["group"] * (data.group is not None)
-    if data.partner is not None or data.partner_action is not None or _in_pairs(data):
-        options.append("partner")
-    return (
-        "Subjects met in groups or pairs, and no file records whose choices they were shown. A fit needs "
-        f'--feedback {" or ".join(options)} (in Python, feedback="{options[-1]}").'
-    )
-
-
-def rescaling_notes(data: Experiment) -> list[str]:
-    """Games that differ only by a shift or a stretch, which rescaling hides."""
-    alike: dict[tuple[Any, ...], list[Game]] = {}
-    for game in data.games.values():
-        key = [(side.players, side.statistic, *_print(side.rescaled().matrix.round(7))) for side in game.sides]
-        alike.setdefault(tuple(key), []).append(game)
-    return [
-        f"Rescaling to 0–100 makes games {listing(game.name for game in games)} the same. To keep their "
-        "difference, fit with --no-rescale (in Python, rescale=False)."
-        for games in alike.values()
-        if len({tuple(_print(side.matrix) for side in game.sides) for game in games}) > 1
-    ]
-
-
-def _print(matrix: Floats) -> tuple[int, bytes]:
-    return len(matrix), (matrix + 0.0).tobytes()
-
-
-def _in_pairs(data: Experiment) -> bool:
-    if data.group is None:
-        return False
-    cell = np.arange(len(data.group)) - data.slot_positions() + data.group
-    return bool(np.bincount(cell[data.group != MISSING]).max(initial=0) == 2)
-
-
-def _left_out(data: Experiment, *, zeros: bool) -> list[str]:
-    reading = data.reading
-    always = {"unused slot": reading.unused_slots, "bot": reading.bots}
-    others = {
-        "unplayed period": reading.unplayed_periods,
-        "repeated row": reading.duplicates,
-        "filtered row": reading.filtered,
-    }
-    return [counted(n, noun) for noun, n in (always | others).items() if n or (zeros and noun in always)]
-
-
-def _gaps(data: Experiment, *, zeros: bool) -> list[str]:
-    gaps = {"missing choice": data.n_missing, "drop-out": data.n_drop_outs}
-    return [counted(n, noun) for noun, n in gaps.items() if n or zeros]
 
 
 def _chosen(data: Experiment) -> dict[Side, list[int]]:

@@ -13,15 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from rulelearning.core import sheets
 from rulelearning.core.arrays import Ints
-from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
+from rulelearning.core.words import counted, listing, suggestion
 from rulelearning.data import builtin, plan, seating
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.plan import Matching
-from rulelearning.data.reading import Reading, counted
-from rulelearning.games import sheets
-from rulelearning.games.files import GamesLike, read_games
+from rulelearning.data.reading import Reading
+from rulelearning.games.files import USUAL_NAME, GamesLike, read_games
 
 EXAMPLE = '  sessions = [["16", "13"]]\n  periods = 12\n  subjects = 25'
 
@@ -188,7 +189,7 @@ def _arguments(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     absent = [name for name, p in parameters.items() if p.default is p.empty and name not in table]
     if absent:
         raise DataError(f"The design lacks {listing(absent)}. The least that it needs is\n{EXAMPLE}")
-    games = table.get("games", "games.toml" if (folder / "games.toml").exists() else None)
+    games = table.get("games", USUAL_NAME if (folder / USUAL_NAME).exists() else None)
     return table | {"games": folder / games if isinstance(games, str) else games}
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from rulelearning.core.arrays import Ints, Labels, offsets, ranges
-from rulelearning.core.errors import listing
+from rulelearning.core.arrays import Ints, Labels, counting, offsets, ranges
 from rulelearning.core.files import PathLike, write_whole
-from rulelearning.data.reading import Reading, counted
+from rulelearning.core.words import counted, listing
+from rulelearning.data.reading import Reading
 from rulelearning.games.game import Game
 from rulelearning.games.side import Side
 
@@ -143,14 +143,18 @@ class Experiment:
 
         return Design.of(self)
 
+    @property
+    def round_sizes(self) -> Ints:
+        """Each round's number of slots."""
+        return np.repeat(self.n_subjects, self.n_periods)
+
     def slot_rounds(self) -> Ints:
         """Each slot's round."""
-        return np.repeat(np.arange(len(self.periods)), np.repeat(self.n_subjects, self.n_periods))
+        return np.repeat(np.arange(len(self.periods)), self.round_sizes)
 
     def slot_positions(self) -> Ints:
         """Each slot's position among its session's subjects."""
-        widths = np.repeat(self.n_subjects, self.n_periods)
-        return ranges(np.zeros_like(widths), widths)
+        return counting(self.round_sizes)
 
     def to_frame(self) -> pd.DataFrame:
         """The tidy table, with a row for each slot. `read` takes it back, given `games` and `feedback`."""

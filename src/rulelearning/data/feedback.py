@@ -93,9 +93,7 @@ def _pool(streams: Streams, cells: Ints, place: Ints) -> _Pool:
 def _either(first: Bools, a: _Pool, b: _Pool) -> _Pool:
     rows = first[:, None]
     return _Pool(
-        np.where(rows, a.opposing, b.opposing),
-        np.where(rows, a.alike, b.alike),
-        np.where(first, a.size, b.size),
+        np.where(rows, a.opposing, b.opposing), np.where(rows, a.alike, b.alike), np.where(first, a.size, b.size)
     )
 
 

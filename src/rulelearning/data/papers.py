@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from rulelearning.core.errors import DataError, ModelError, suggestion
+from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import PathLike, write_whole
+from rulelearning.core.words import suggestion
 from rulelearning.data import builtin
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
-from rulelearning.games.files import games_toml, read_games
+from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
 
 _ALIASES = {"stahl2001": "stahl2001:S627"}
@@ -57,7 +58,7 @@ def write_example(directory: PathLike) -> list[Path]:
     folder = Path(directory)
     files = {
         folder / "choices.csv": builtin.CHOICES.read_bytes(),
-        folder / "games.toml": games_toml(_example_games()).encode(),
+        folder / USUAL_NAME: games_toml(_example_games()).encode(),
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)

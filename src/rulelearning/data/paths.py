@@ -124,7 +124,7 @@ def repeats(data: Experiment) -> tuple[Ints, Bools]:
     """Of each choice that follows its subject's last in one run and role: its side, and if it repeats."""
     rounds = data.slot_rounds()
     later = np.flatnonzero(~_opens_run(data)[rounds] & (data.action != MISSING) & (not data.anonymous))
-    earlier = later - np.repeat(data.n_subjects, data.n_periods)[rounds[later]]
+    earlier = later - data.round_sizes[rounds[later]]
     known = (data.action[earlier] != MISSING) & (data.side[earlier] == data.side[later])
     return data.side[later[known]], (data.action[earlier] == data.action[later])[known]
 

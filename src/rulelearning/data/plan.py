@@ -8,13 +8,13 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from rulelearning.core.arrays import Ints, ranges
-from rulelearning.core.errors import DataError, suggestion
+from rulelearning.core.arrays import Ints, counting
+from rulelearning.core.cells import label
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import counted, suggestion
 from rulelearning.data.experiment import MOST_SLOTS, Experiment, Feedback
-from rulelearning.data.reading import counted
 from rulelearning.data.seating import numbered
 from rulelearning.games.game import Game
-from rulelearning.games.validation import label
 
 Matching = Literal["session", "fixed-groups", "random-groups", "fixed-pairs", "random-pairs"]
 
@@ -156,7 +156,7 @@ def empty_experiment(
     lengths = np.array([n for session in sessions for n in session.periods])
     n_runs = np.array([len(session.games) for session in sessions])
     n_subjects = np.array([session.subjects for session in sessions])
-    period = _counting(lengths)
+    period = counting(lengths)
     numbers = numbered(max(lengths.max(), n_runs.max(), n_subjects.max()))
     side = np.concatenate([run[0] for run in runs], dtype=np.int16)
     grouped = matching.endswith("groups") or group_size is not None
@@ -165,8 +165,8 @@ def empty_experiment(
         sessions=numbered(len(sessions)),
         n_subjects=n_subjects,
         n_periods=np.array([sum(session.periods) for session in sessions]),
-        subjects=numbers[_counting(n_subjects)],
-        runs=numbers[np.repeat(_counting(n_runs), lengths)],
+        subjects=numbers[counting(n_subjects)],
+        runs=numbers[np.repeat(counting(n_runs), lengths)],
         periods=numbers[period],
         opens_run=(period == 0).astype(np.int8),
         side=side,
@@ -175,8 +175,3 @@ def empty_experiment(
         feedback=feedback,
         simulated=True,
     )
-
-
-def _counting(lengths: Ints) -> Ints:
-    """0, 1, 2, ... afresh for each length."""
-    return ranges(np.zeros_like(lengths), lengths)

@@ -1,4 +1,4 @@
-"""`read`: from files or a DataFrame to an experiment."""
+"""`read` and `check`: from files or a DataFrame to an experiment."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,19 +10,23 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Ints
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
+from rulelearning.core.words import listing
+from rulelearning.data.describe import Description
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.readers import choices, counts, pruning, sources
+from rulelearning.data.readers import counts, embedded, pruning, roles, sources
+from rulelearning.data.readers.actions import action_numbers
+from rulelearning.data.readers.gathering import gathered
 from rulelearning.data.readers.labels import BLANKS, positions
 from rulelearning.data.readers.matching import known_feedback, matched
 from rulelearning.data.readers.panel import laid_out
 from rulelearning.data.readers.payoffs import check_payoffs
 from rulelearning.data.readers.request import Request, is_private
-from rulelearning.data.readers.rows import Rows, gathered
-from rulelearning.data.reading import Reading
+from rulelearning.data.readers.rows import Rows
+from rulelearning.data.reading import HIDDEN, Reading
 from rulelearning.data.tidy import ORIGIN, SIMULATED
-from rulelearning.games.files import GamesLike, is_unnamed, read_games
+from rulelearning.games.files import USUAL_NAME, GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
 
 Source = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
@@ -44,10 +48,22 @@ def read(
     some rows. `feedback` says whose choices subjects were shown: "session", "group" or "partner".
     The result's `reading` says what was left out or assumed.
     """
-    return assemble(source, games, Request.of(columns, where), feedback, need_games=True)[0]
+    return _assemble(source, games, Request.of(columns, where), feedback, need_games=True)[0]
 
 
-def assemble(
+def check(
+    source: Source,
+    games: GamesLike | None = None,
+    *,
+    columns: Mapping[str, Any] | None = None,
+    feedback: str | None = None,
+    where: Mapping[str, Any] | None = None,
+) -> Description:
+    """Say how `read` takes these arguments. It needs neither the games nor the feedback."""
+    return Description(*_assemble(source, games, Request.of(columns, where), feedback, need_games=False))
+
+
+def _assemble(
     source: Source, games: GamesLike | None, request: Request, feedback: str | None, *, need_games: bool
 ) -> tuple[Experiment, bool]:
     """The experiment, and whether its games are real. They may be stand-ins unless `need_games`."""
@@ -61,8 +77,8 @@ def assemble(
         rows.log.fields.pop("group", None)
 
     found = _sides(rows, games, items[0], need_games=need_games)
-    sides, side = found or choices.stand_in(rows)
-    action = choices.action_numbers(rows, "action", sides, side)
+    sides, side = found or roles.stand_in(rows)
+    action = action_numbers(rows, "action", sides, side)
     totals = counts.totals(rows) if "count" in rows else np.ones(len(rows), dtype=np.int64)
     kept = np.flatnonzero(pruning.unrepeated(rows, side, action))
     kept = kept[pruning.in_use(rows.take(kept), (action[kept] != MISSING) & (totals[kept] > 0))]
@@ -74,9 +90,7 @@ def assemble(
     data, slot = laid_out(rows, sides, side, action)
     met = None
     if "partner_action" in rows:
-        met = choices.action_numbers(
-            rows, "partner_action", sides, np.where(side == MISSING, _own(sides, data)[slot], side)
-        )
+        met = action_numbers(rows, "partner_action", sides, np.where(side == MISSING, _own(sides, data)[slot], side))
     data = matched(data, rows, slot, met, shown)
     if "payoff" in rows and found and "count" not in rows:
         check_payoffs(data, rows, slot)
@@ -104,21 +118,21 @@ def _sides(
     rows: Rows, games: GamesLike | None, first: Path | pd.DataFrame, *, need_games: bool
 ) -> tuple[list[Side], Ints] | None:
     """The games' sides and each row's; None where there are no games and none are needed."""
-    if games is None and choices.holds_matrices(rows):
-        return choices.embedded_sides(rows)
-    beside = first.with_name("games.toml") if isinstance(first, Path) else None
+    if games is None and embedded.holds_matrices(rows):
+        return embedded.embedded_sides(rows)
+    beside = first.with_name(USUAL_NAME) if isinstance(first, Path) else None
     if games is not None:
         known = read_games(games)
         names = rows["game"].take(~rows["game"].among(BLANKS)).ordered()[0].labels if "game" in rows else []
         if len(known) == len(names) == 1 and is_unnamed(games):
             known = {names[0]: next(iter(known.values())).named(names[0])}
-        return choices.named_sides(rows, known)
+        return roles.named_sides(rows, known)
     if beside is not None and beside.is_file():
         known = read_games(beside)
         actions = list(dict.fromkeys(x for game in known.values() for side in game.sides for x in side.actions))
         labels = rows["action"].used().labels
         if need_games or (positions([*labels, *(x.replace("+", "") for x in labels)], actions) >= 0).any():
-            return choices.named_sides(rows, known)
+            return roles.named_sides(rows, known)
         rows.log.notes.append(f"The games.toml beside the file is not used: its actions are {listing(actions)}.")
     if need_games:
         raise DataError(
@@ -137,7 +151,7 @@ def _record(data: Experiment, rows: Rows, request: Request) -> Reading:
         format=listing(dict.fromkeys(table.format + " of counts" * data.anonymous for table in rows.tables)),
         files=tuple(table.name for table in rows.tables if table.name != "DataFrame"),
         columns=tuple(rows.log.fields.items()),
-        where=tuple((k, "(not shown)" if hidden(k) else ",".join(v)) for k, v in request.where.items()),
+        where=tuple((k, HIDDEN if hidden(k) else ",".join(v)) for k, v in request.where.items()),
         rows=tally["rows"],
         filtered=tally["filtered"],
         duplicates=tally["duplicates"],

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+HIDDEN = "(not shown)"
+"""Stands for a value that may identify a person."""
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -30,8 +33,3 @@ class Reading:
     """Sentences on how the files were understood, for `check`."""
     warnings: tuple[str, ...] = ()
     """Sentences on what may be wrong, which a fit repeats."""
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun: "1 bot", "2,560 choices"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

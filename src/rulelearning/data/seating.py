@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulelearning.core.arrays import Bools, Ints, Labels, offsets
+from rulelearning.core.arrays import Bools, Ints, Labels
 from rulelearning.data.experiment import MISSING, Experiment
 
 Pools = list[Ints]
@@ -72,7 +72,7 @@ def pair_off(plan: Experiment, members: Bools) -> Experiment:
     paired = mate < np.searchsorted(keys, wanted, side="right")
 
     partner = np.full(len(plan.side), MISSING, np.int32) if plan.partner is None else plan.partner.copy()
-    partner[slots[paired]] = _positions(plan)[slots[mate[paired]]]
+    partner[slots[paired]] = plan.slot_positions()[slots[mate[paired]]]
     return replace(plan, partner=partner)
 
 
@@ -87,11 +87,11 @@ def redraw_groups(plan: Experiment, pools: Pools, rng: np.random.Generator) -> E
 def redraw_pairs(plan: Experiment, pools: Pools, rng: np.random.Generator) -> Experiment:
     """Whoever is shuffled into a seat meets whoever is shuffled into the seat opposite."""
     assert plan.partner is not None
-    position = _positions(plan)
+    position = plan.slot_positions()
     occupant = position.copy()
     for pool in pools:
         occupant[pool] = rng.permuted(position[pool], axis=1)
-    first = np.arange(len(position), dtype=np.int32) - position
+    first = np.arange(len(position)) - position
     partner = np.empty_like(plan.partner)
     partner[first + occupant] = np.where(plan.partner == MISSING, MISSING, occupant[first + plan.partner])
     if plan.partner_action is None:
@@ -102,16 +102,10 @@ def redraw_pairs(plan: Experiment, pools: Pools, rng: np.random.Generator) -> Ex
     return replace(plan, partner=partner, partner_action=recorded)
 
 
-def _positions(plan: Experiment) -> Ints:
-    """Each slot's place in its round."""
-    sizes = np.repeat(plan.n_subjects, plan.n_periods)
-    return np.arange(len(plan.side), dtype=np.int32) - np.repeat(offsets(sizes)[:-1].astype(np.int32), sizes)
-
-
 def _sorted_by_pool(plan: Experiment, members: Bools, within_groups: bool) -> tuple[Ints, Ints]:
     """The members' slots, pool by pool, with a number for each one's pool whose last digit is the side."""
     slots = np.flatnonzero(members)
-    keys = slots - _positions(plan)[slots]
+    keys = slots - plan.slot_positions()[slots]
     if within_groups and plan.group is not None:
         keys = keys * (int(plan.group.max()) + 2) + plan.group[slots] + 1
     keys = keys * (len(plan.sides) + 1) + plan.side[slots]

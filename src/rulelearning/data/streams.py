@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from rulelearning.core.arrays import Bools, Floats, Ints, offsets, ranges
+from rulelearning.core.arrays import Bools, Floats, Ints, counting, offsets, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.games.side import Side
@@ -87,7 +87,7 @@ def _leaders(data: Experiment, level: Level) -> tuple[Ints, Ints]:
     if level == "individual":
         return subjects, subjects
     leader = np.repeat(data.subject_starts[:-1], data.n_subjects)
-    sizes = np.repeat(data.n_subjects, data.n_periods)
+    sizes = data.round_sizes
     unlike = data.side != np.repeat(data.side[offsets(sizes)[:-1]], sizes)
     for session in np.flatnonzero(np.logical_or.reduceat(unlike, data.slot_starts[:-1])):
         sides = data.side[data.slot_starts[session] : data.slot_starts[session + 1]]
@@ -114,16 +114,16 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
             f"At the {level} level these data have {starts[-1]:,} learners' periods of {actions} actions, "
             f"and their product is limited to {MOST_NUMBERS:,}. Use fewer sessions, or the population level."
         )
-    time = ranges(np.zeros_like(lengths), lengths)
+    time = counting(lengths)
     slot = np.repeat(data.slot_starts[session] + position, lengths)
     slot += time * np.repeat(data.n_subjects[session], lengths)
     rounds = ranges(data.round_starts[session], lengths)
     side = data.side[slot].astype(np.int64)
     opens_run = (time == 0) | (data.opens_run[rounds] != 0) | (side != np.roll(side, 1))
 
-    sizes = np.repeat(data.n_subjects, data.n_periods)
+    sizes = data.round_sizes
     cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
-    cell_of_slot += np.repeat(ranges(np.zeros_like(data.n_periods), data.n_periods), sizes)
+    cell_of_slot += np.repeat(counting(data.n_periods), sizes)
 
     sides = tuple(side.rescaled() if rescale else side for side in data.sides)
     counts = np.zeros((len(side), actions))

@@ -5,14 +5,7 @@ import math
 from rulelearning.core.arrays import Floats
 from rulelearning.engine import grid, grid_logs, mixture
 from rulelearning.engine.compiling import step
-from rulelearning.engine.inputs import (
-    GAIN,
-    GRID_ROW,
-    SAME_RUN,
-    History,
-    Plan,
-    Results,
-)
+from rulelearning.engine.inputs import GAIN, GRID_ROW, SAME_RUN, History, Plan, Results
 from rulelearning.engine.memory import Beliefs, Grid, Mixture, Sizes
 from rulelearning.engine.simd import table
 
@@ -48,15 +41,7 @@ def mix_grid(
 
 @step
 def _score_grid(
-    g: Grid,
-    b: Beliefs,
-    m: Mixture,
-    plan: Plan,
-    n: Sizes,
-    size: int,
-    mass: float,
-    expected: float,
-    gain: float,
+    g: Grid, b: Beliefs, m: Mixture, plan: Plan, n: Sizes, size: int, mass: float, expected: float, gain: float
 ) -> None:
     """Prepare `grid.add_scores`, from the products or, where they did not hold, from the logs."""
     if mass:

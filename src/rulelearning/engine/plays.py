@@ -23,10 +23,7 @@ def index_tangents(m: Mixture, plan: Plan, n: Sizes) -> None:
         elif tangent < n.axes + 2:
             row, slot = MEAN_ROW if tangent == n.axes else tabled - 1, THETA
         else:
-            row, slot = (
-                tabled + plan.tangents[tangent - n.axes - 2, 0],
-                plan.tangents[tangent - n.axes - 2, 1],
-            )
+            row, slot = (tabled + plan.tangents[tangent - n.axes - 2, 0], plan.tangents[tangent - n.axes - 2, 1])
         m.target[tangent, 0], m.target[tangent, 1] = float(row), float(slot)
 
 

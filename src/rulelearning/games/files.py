@@ -8,14 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rulelearning.core import sheets
+from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
-from rulelearning.games import matrices, nfg, sheets
+from rulelearning.games import matrices, nfg
 from rulelearning.games.game import Game
-from rulelearning.games.validation import ROLE_KEYS, known_keys, label
+from rulelearning.games.validation import ROLE_KEYS, known_keys
 
 GamesLike = PathLike | Game | Mapping[Any, Any]
 KEYS = (*ROLE_KEYS, "players", "statistic", "roles")
+USUAL_NAME = "games.toml"
+"""The file that is looked for beside choices and designs."""
 EXAMPLE = '[name]\nactions = ["A", "B"]\npayoffs = [[3, 0], [5, 1.5]]'
 
 

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.cells import label
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
 from rulelearning.games import validation
 from rulelearning.games.side import Side, opposed
 
@@ -43,7 +45,7 @@ class Game:
         cooperative: str | None = None,
         roles: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        name = validation.label(name)
+        name = label(name)
         table = {"payoffs": payoffs, "actions": actions, "nash": nash, "cooperative": cooperative}
         if roles is None:
             self.sides = validation.one_population(name, table, players, statistic)

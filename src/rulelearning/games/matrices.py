@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from rulelearning.core import sheets
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, listing
-from rulelearning.games import sheets
+from rulelearning.core.cells import label, number
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
 from rulelearning.games.game import Game, bimatrix
-from rulelearning.games.validation import label, number
 
 _PAIR = re.compile(r"\(\s*([^,;\s]+)\s*[,;]\s*([^,;\s]+?)\s*\)|([^,;\s]+)\s*(?:, |;)\s*([^,;\s]+)")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -107,8 +108,7 @@ def _game(block: _Block, name: str) -> Game:
     for line, cells in block.rows:
         if len(cells) != len(block.header):
             raise block.error(
-                line,
-                f"{len(cells) - 1} payoffs under {len(other)} actions ({listing(other)}). Give one for each.",
+                line, f"{len(cells) - 1} payoffs under {len(other)} actions ({listing(other)}). Give one for each."
             )
     payoffs = _payoffs(block)
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from rulelearning.core.cells import number
 from rulelearning.core.errors import DataError
 from rulelearning.games.game import Game, bimatrix
-from rulelearning.games.validation import MOST_ACTIONS, number
+from rulelearning.games.validation import MOST_ACTIONS
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}"]|[^\s{},"]+', re.DOTALL)
 

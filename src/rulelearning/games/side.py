@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.arrays import Bools, Floats, Ints, frozen
 from rulelearning.core.errors import DataError
 from rulelearning.games import equilibria, order, regions
 from rulelearning.games.replies import TIE, best_reply
@@ -34,7 +34,7 @@ class Side:
     """The opposing side; this one in a one-population game."""
 
     def __post_init__(self) -> None:
-        _fixed(self.matrix)
+        frozen(self.matrix)
         object.__setattr__(self, "other", self)
 
     def __repr__(self) -> str:
@@ -90,7 +90,7 @@ class Side:
         try:
             if self.other is not self:
                 own, others = equilibria.two_population(self._unit, self.other._unit)
-                vars(self.other)["equilibria"] = _fixed(others)
+                vars(self.other)["equilibria"] = frozen(others)
             elif self.players == 2:
                 own = equilibria.symmetric(self._unit)
             else:
@@ -103,23 +103,23 @@ class Side:
                 "actions or players to list the mixed ones. State it with nash = [...], a probability for "
                 "each action."
             )
-        return _fixed(own)
+        return frozen(own)
 
     @cached_property
     def nash(self) -> Floats:
         """The Nash prior on the other's actions. Own equilibrium play is `other.nash`."""
         stated = self.other.stated_nash
-        return _fixed(self.other.equilibria.mean(axis=0) if stated is None else stated)
+        return frozen(self.other.equilibria.mean(axis=0) if stated is None else stated)
 
     @cached_property
     def nash_payoffs(self) -> Floats:
         """y3: the mean of the payoffs against each equilibrium."""
-        return _fixed(self.matrix @ self.nash)
+        return frozen(self.matrix @ self.nash)
 
     @cached_property
     def cooperative(self) -> Floats:
         """Own side of the cells with the largest sum of payoffs; on the diagonal in one population."""
-        return _fixed(self._cooperative_cells.sum(axis=1) / self._cooperative_cells.sum())
+        return frozen(self._cooperative_cells.sum(axis=1) / self._cooperative_cells.sum())
 
     @cached_property
     def cooperative_payoff(self) -> float:
@@ -131,7 +131,7 @@ class Side:
         if self.original is not None:
             return self.original.regions
         shares = regions.exact(self._unit) if self.players == 2 else None
-        return _fixed(regions.sampled(self.best_reply, len(self.other_actions)) if shares is None else shares)
+        return frozen(regions.sampled(self.best_reply, len(self.other_actions)) if shares is None else shares)
 
     @property
     def _unit(self) -> Floats:
@@ -163,8 +163,3 @@ def opposed(sides: list[Side]) -> tuple[Side, ...]:
     for side, other in zip(sides, reversed(sides), strict=True):
         object.__setattr__(side, "other", other)
     return tuple(sides)
-
-
-def _fixed(array: Floats) -> Floats:
-    array.flags.writeable = False
-    return array

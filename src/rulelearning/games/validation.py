@@ -1,37 +1,21 @@
 """From what a user wrote about a game to its sides, or to a message that says what is wrong."""
 
-import math
 import string
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.cells import label, number
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
 from rulelearning.games import order
 from rulelearning.games.side import Side, opposed
 
 MOST_ACTIONS = 256
 ROLE_KEYS = ("payoffs", "actions", "nash", "cooperative")
-
-
-def label(value: object) -> str:
-    """A name as text, without the spaces around it. The numbers 1 and 1.0 are both "1"."""
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def number(value: object) -> float:
-    """A number, or text that spells one with a decimal point; NaN for anything else."""
-    if isinstance(value, bool) or not isinstance(value, Real | str):
-        return math.nan
-    try:
-        return math.nan if "_" in str(value) else float(str(value).replace("−", "-"))
-    except ValueError:
-        return math.nan
 
 
 def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, Any]:

@@ -7,22 +7,20 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from rulelearning.core import seeds
-from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
-from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
+from rulelearning.inference.checkpoints import identity_of
 from rulelearning.inference.dispersion import design_effects
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
-from rulelearning.inference.fitting import Refitter
+from rulelearning.inference.generator import Generator
 from rulelearning.inference.intervals import Profile, likelihood_interval, percentile_interval
+from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
 from rulelearning.inference.profile import outline
-from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
-from rulelearning.models.simulation import simulate
-from rulelearning.models.spec import Spec
+from rulelearning.inference.refitting import Refitter
+from rulelearning.inference.replicates import Runner, check_count
 
 Kind = Literal["sessions", "parametric"]
 
@@ -30,22 +28,6 @@ ASSUMES = {
     "sessions": "sessions are independent draws from one pool; subjects within them may differ",
     "parametric": "the model is true, with all subjects alike and independent",
 }
-
-
-@dataclass(frozen=True)
-class Generator:
-    """Makes data from a model in a design, afresh for each random generator."""
-
-    spec: Spec
-    design: Design
-    working: Floats
-
-    @classmethod
-    def of(cls, estimate: Estimate) -> Generator:
-        return cls(estimate.bound_likelihood.spec, estimate.data.design, estimate.working)
-
-    def __call__(self, rng: np.random.Generator) -> Experiment:
-        return simulate(self.spec, self.design.layout(rng), self.working[None], int(rng.integers(2**62)))
 
 
 @dataclass(frozen=True)
@@ -82,7 +64,7 @@ class Draws:
     def draws(self) -> pd.DataFrame:
         """A row per replicate; NaN where it failed, or where a parameter had no effect in it."""
         names = list(self.fit.values)
-        return pd.DataFrame(rows_of(self.outcomes, len(names)), columns=names).rename_axis("replicate")
+        return pd.DataFrame(columns_of(self.outcomes, len(names)).T, columns=names).rename_axis("replicate")
 
     @property
     def failures(self) -> dict[int, str]:
@@ -114,10 +96,7 @@ class Draws:
             slack = 2e-6 * min(1, high - low)
             ends = [
                 end
-                for end, at in (
-                    ("lower", ci["low"][name] <= low + slack),
-                    ("upper", ci["high"][name] >= high - slack),
-                )
+                for end, at in (("lower", ci["low"][name] <= low + slack), ("upper", ci["high"][name] >= high - slack))
                 if at
             ]
             if ends:
@@ -126,13 +105,7 @@ class Draws:
 
 
 def bootstrap(
-    estimate: Estimate,
-    count: int,
-    *,
-    kind: Kind | None,
-    seed: int,
-    runner: Runner,
-    earlier: Draws | None = None,
+    estimate: Estimate, count: int, *, kind: Kind | None, seed: int, runner: Runner, earlier: Draws | None = None
 ) -> Draws:
     check_count(count, "replicates", 2)
     seeds.generator(seed)

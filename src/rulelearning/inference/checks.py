@@ -17,8 +17,8 @@ from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.paths import Paths, action_labels, repeats, side_labels
-from rulelearning.inference.bootstrap import Generator
 from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.generator import Generator
 from rulelearning.inference.replicates import check_count
 
 RATES = ("repeats", "crossings", "reversals")

@@ -15,6 +15,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.engine.newton import best_step, learn_curvature
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.spec import without_prefix
 
 ROUGH, FINE = 5e-3, 1e-7
 """A climb ends when its next step promises less than this."""
@@ -48,7 +49,7 @@ def climb(
 
     n, ridge = len(space), np.eye(len(space))
     radius, work = np.full(n, 0.25), np.empty((n + 3, n))
-    jumpy = np.array([name.rpartition(".")[2] == "theta" for name in space.names], dtype=bool)
+    jumpy = np.array([without_prefix(name) == "theta" for name in space.names], dtype=bool)
     with np.errstate(all="ignore"):
         loglik, gradient, curvature = survey(point, True)
         scoring = True

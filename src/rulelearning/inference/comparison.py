@@ -11,13 +11,14 @@ import pandas as pd
 
 from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats, ranges
-from rulelearning.core.errors import DataError, ModelError, listing
+from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.parallel import Workers
+from rulelearning.core.words import listing
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.feedback import require_feedback
+from rulelearning.inference.dispersion import clustered_se
 from rulelearning.inference.estimate import Estimate
 from rulelearning.inference.fitting import fit
-from rulelearning.inference.testing import clustered_se, session_logliks
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.spec import Spec
 
@@ -54,10 +55,7 @@ def earlier_periods(data: Experiment) -> Experiment:
     """The data without the choices of the last third of each session."""
     kept = (data.n_periods - data.n_periods // 3).astype(np.int64) * data.n_subjects
     later = ranges(data.slot_starts[:-1] + kept, np.diff(data.slot_starts) - kept)
-    action, partner_action = (
-        data.action.copy(),
-        None if data.partner_action is None else data.partner_action.copy(),
-    )
+    action, partner_action = (data.action.copy(), None if data.partner_action is None else data.partner_action.copy())
     for choices in action, partner_action:
         if choices is not None:
             choices[later] = MISSING
@@ -78,22 +76,16 @@ class _Score:
     def __call__(self, job: tuple[int, int]) -> tuple[Estimate, Floats]:
         spec, training = self.specs[job[0]], self.trainings[job[1]]
         estimate = fit(Likelihood.of(spec, training), seed=self.seed, effort=self.effort)
-        logliks = session_logliks(Likelihood.of(spec, self.data), estimate.working)
+        logliks = Likelihood.of(spec, self.data).session_logliks(estimate.working)
         if job[1] and self.folds is None:
-            logliks -= session_logliks(estimate.bound_likelihood, estimate.working)
+            logliks -= estimate.bound_likelihood.session_logliks(estimate.working)
         elif job[1] and self.folds is not None:
             logliks = np.where(self.folds[job[1] - 1], logliks, 0)
         return replace(estimate, source=None), logliks
 
 
 def compare(
-    data: Experiment,
-    specs: Sequence[Spec],
-    *,
-    hold_out: HoldOut | None,
-    seed: int,
-    effort: float,
-    workers: Workers,
+    data: Experiment, specs: Sequence[Spec], *, hold_out: HoldOut | None, seed: int, effort: float, workers: Workers
 ) -> tuple[pd.DataFrame, list[Estimate]]:
     """The table, best model first, and each model's fit to all the data, in the order of `specs`."""
     check_distinct(specs)
@@ -140,10 +132,5 @@ def compare(
             table[f"{name}_diff"] = (sessions - sessions[best]).sum(axis=1)
             table[f"{name}_se"] = [clustered_se(row - sessions[best]) for row in sessions]
     table = table.iloc[np.argsort(ranking, kind="stable")]
-    table.attrs = {
-        "level": specs[0].level,
-        "held_out": note,
-        "sessions": data.n_sessions,
-        "simulated": data.simulated,
-    }
+    table.attrs = {"level": specs[0].level, "held_out": note, "sessions": data.n_sessions, "simulated": data.simulated}
     return table, estimates

@@ -10,6 +10,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.spec import without_prefix
 from rulelearning.rules.parameter import SMALLEST_MASS
 
 
@@ -43,7 +44,7 @@ def estimates(
     reasons = {}
     for name in bounds:
         if name not in fixed and name not in space.names and (name in space.fixed or bounds[name].kind != "mass"):
-            one_run = name.rpartition(".")[2].startswith("tau") and streams.opens_run.sum() == len(streams)
+            one_run = without_prefix(name).startswith("tau") and streams.opens_run.sum() == len(streams)
             given = " with these values fixed" if fixed else ""
             reasons[name] = "each session has one run" if one_run else f"it changes no prediction{given}"
     reasons |= dict.fromkeys(_idle(likelihood, space, working), "it changes no prediction at these estimates")

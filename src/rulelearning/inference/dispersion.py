@@ -1,4 +1,6 @@
-"""How much more the sessions disagree about each parameter than the model allows."""
+"""What the sessions' disagreement says about the uncertainty of a sum or an estimate."""
+
+import math
 
 import numpy as np
 
@@ -33,3 +35,8 @@ def design_effects(estimate: Estimate) -> dict[str, float]:
         own = information[:, moving][:, :, moving]
         effects[name] = max(1.0, _design_effect(scores[:, moving], own, moving.index(place)))
     return effects
+
+
+def clustered_se(differences: Floats) -> float:
+    """The standard error of a sum over sessions."""
+    return float(np.sqrt(len(differences)) * differences.std(ddof=1)) if len(differences) > 1 else math.nan

@@ -105,7 +105,7 @@ def fit_each(
         streams = cut(data.take(np.array([session])), spec.level or "population", spec.rescale)
         parts += [streams.only(stream) for stream in range(len(streams))] if by == "subject" else [streams]
     units, parts = len(parts), [part for part in parts if part.counts.any()]
-    require_choices(parts)
+    require_choices(data.n_choices)
     results = workers.map(_FitOne(spec, fixed, seed, method, effort), parts, f"Fitting each {by}")
     sessions = [str(part.data.sessions[0]) for part in parts]
     members: dict[str, list[int]] = {}

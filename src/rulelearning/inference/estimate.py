@@ -125,3 +125,9 @@ class Estimate:
     def free(self) -> list[str]:
         """The parameters that have an estimate."""
         return [name for name in self.values if name not in self.fixed and name not in self.no_effect]
+
+
+def title(estimate: Estimate) -> str:
+    return estimate.model_name + (
+        f" with {', '.join(f'{n}={x:g}' for n, x in estimate.fixed.items())}" if estimate.fixed else ""
+    )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict
 
 import numpy as np
 
@@ -13,21 +13,19 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.core.version import __version__
-from rulelearning.data.experiment import Experiment
 from rulelearning.inference import diagnosis
 from rulelearning.inference.annealing import anneal
 from rulelearning.inference.climb import Peak
-from rulelearning.inference.effort import FULL, REFIT, Effort
+from rulelearning.inference.effort import FULL, Effort
 from rulelearning.inference.estimate import Estimate, Sample
 from rulelearning.inference.ordering import order_types
 from rulelearning.inference.search import Search
 from rulelearning.models import nesting
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.parameters import Values
-from rulelearning.models.spec import Spec
 
 METHODS = ("multistart", "annealing")
-_SERIAL = Workers(1)
+SERIAL = Workers(1)
 
 
 def lift(likelihood: Likelihood, values: Mapping[str, float]) -> list[Floats]:
@@ -42,8 +40,8 @@ def lift(likelihood: Likelihood, values: Mapping[str, float]) -> list[Floats]:
     return [exact, inside]
 
 
-def _new_search(
-    likelihood: Likelihood, fixed: Mapping[str, float], rng: np.random.Generator, workers: Workers = _SERIAL
+def new_search(
+    likelihood: Likelihood, fixed: Mapping[str, float], rng: np.random.Generator, workers: Workers = SERIAL
 ) -> Search:
     """A search over the parameters that are free and can have an effect."""
     return Search(likelihood, {**fixed, **diagnosis.without_effect(likelihood, fixed)}, rng, workers)
@@ -72,14 +70,14 @@ def _search(
         exact, inside = lift(likelihood, embedding.carry(done[key].named) | dict(fixed))
         known.append(inside)
         floors.append(Peak(likelihood.loglik(exact, workers.count), exact))
-    search = _new_search(likelihood, fixed, seeds.generator(seed, "search"), workers)
+    search = new_search(likelihood, fixed, seeds.generator(seed, "search"), workers)
     search.add(floors)
     search.run(effort.suited(likelihood), known)
     return search
 
 
-def require_choices(some: object) -> None:
-    if not some:
+def require_choices(count: int) -> None:
+    if not count:
         raise DataError("There are no choices to fit. Check the action's column and any where= (--where).")
 
 
@@ -90,16 +88,16 @@ def fit(
     seed: int = 0,
     method: str = "multistart",
     effort: float = 1,
-    workers: Workers = _SERIAL,
+    workers: Workers = SERIAL,
 ) -> Estimate:
     if method not in METHODS:
         raise ModelError(f'The method is "{method}". Choose "multistart" or "annealing".')
     if not (isinstance(effort, int | float) and 0 < effort <= 1000):
         raise ModelError(f"The effort is {effort!r}. Give a number above 0 and up to 1000; 1 is the usual search.")
-    require_choices(likelihood.streams.counts.any())
+    require_choices(int(likelihood.streams.counts.sum()))
     fixed = likelihood.parameters.numbers({} if fix is None else fix)
     if method == "annealing":
-        search = _new_search(likelihood, fixed, seeds.generator(seed, "search"))
+        search = new_search(likelihood, fixed, seeds.generator(seed, "search"))
         search.add([anneal(likelihood, search.space, search.rng, effort, workers)])
         search.ends.append(search.best.loglik)
     else:
@@ -149,36 +147,3 @@ def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int,
         version=__version__,
         source=likelihood,
     )
-
-
-@dataclass(frozen=True)
-class Refitter:
-    """Fits a model to data like those of an earlier fit, from that fit's peaks and from fresh starts."""
-
-    spec: Spec
-    fixed: Mapping[str, float]
-    peaks: Sequence[Values]
-
-    @classmethod
-    def of(cls, estimate: Estimate) -> Refitter:
-        return cls(estimate.bound_likelihood.spec, estimate.fixed, [estimate.values, *estimate.other_peaks[:1]])
-
-    def __call__(
-        self,
-        data: Experiment | Likelihood,
-        rng: np.random.Generator,
-        also: Sequence[Floats] = (),
-        effort: Effort = REFIT,
-    ) -> Search:
-        likelihood = data if isinstance(data, Likelihood) else Likelihood.of(self.spec, data)
-        search = _new_search(likelihood, self.fixed, rng)
-        known = [likelihood.parameters.unchecked(peak) for peak in self.peaks]
-        if not math.isfinite(search.run(effort, [*known, *also]).loglik):
-            raise ModelError("the log-likelihood is not finite at any start")
-        return search
-
-    def values(self, refit: Search) -> list[float]:
-        """A refit's estimates, with its types matched to those of the earlier fit."""
-        parameters = refit.likelihood.parameters
-        working = order_types(parameters, self.fixed, refit.best.working, like=parameters.unchecked(self.peaks[0]))
-        return list(diagnosis.estimates(refit.likelihood, refit.space, self.fixed, working)[0].values())

@@ -8,19 +8,14 @@ import numpy as np
 from rulelearning.core import seeds
 from rulelearning.core.errors import ModelError
 from rulelearning.data.experiment import Experiment
-from rulelearning.inference.bootstrap import Generator
+from rulelearning.inference.checkpoints import identity_of
 from rulelearning.inference.effort import FULL, REFIT, Effort
-from rulelearning.inference.estimate import Estimate
-from rulelearning.inference.fitting import Refitter
-from rulelearning.inference.replicates import Runner, check_count, failures_of, identity_of
-from rulelearning.inference.testing import (
-    REPLICATES,
-    Verdict,
-    chi2_p_value,
-    simulated_columns,
-    simulated_p_value,
-    title,
-)
+from rulelearning.inference.estimate import Estimate, title
+from rulelearning.inference.generator import Generator
+from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.refitting import Refitter
+from rulelearning.inference.replicates import Runner, check_count
+from rulelearning.inference.testing import REPLICATES, Verdict, chi2_p_value, simulated_p_value
 
 
 @dataclass(frozen=True)
@@ -67,10 +62,7 @@ def homogeneity_test(pooled: Estimate, *, replicates: int | None, seed: int, run
     sessions = several_sessions(pooled.data)
     refitter = replace(Refitter.of(pooled), peaks=[pooled.values])
     logliks, sizes = np.transpose(runner.workers.map(_Apart(refitter, seed, FULL), sessions, "Fitting each session"))
-    statistic, df = (
-        max(2 * (float(logliks.sum()) - pooled.loglik), 0.0),
-        int(sizes.sum()) - pooled.n_parameters,
-    )
+    statistic, df = (max(2 * (float(logliks.sum()) - pooled.loglik), 0.0), int(sizes.sum()) - pooled.n_parameters)
     outcomes, p_value = [], math.nan
     if count:
         # Replicates search less, and a session's surface is rough, so the data are ranked by that search too.
@@ -79,9 +71,7 @@ def homogeneity_test(pooled: Estimate, *, replicates: int | None, seed: int, run
         outcomes = runner.run(
             replicate, count, "Simulating homogeneous sessions", {**identity_of(pooled), "seed": seed}
         )
-        p_value = simulated_p_value(
-            2 * (sum(fit[0] for fit in alike) - pooled.loglik), simulated_columns(outcomes, 1)[0]
-        )
+        p_value = simulated_p_value(2 * (sum(fit[0] for fit in alike) - pooled.loglik), columns_of(outcomes, 1)[0])
     return Verdict(
         null=f"{title(pooled)}, one fit for all sessions",
         alternative="one fit for each session",
@@ -94,7 +84,7 @@ def homogeneity_test(pooled: Estimate, *, replicates: int | None, seed: int, run
         chi2_p_value=chi2_p_value(statistic, df),
         chi2_fails="one session pins its parameters down too loosely, and often to a bound",
         p_value=p_value,
-        draws=simulated_columns(outcomes, 1)[0],
+        draws=columns_of(outcomes, 1)[0],
         failures=failures_of(outcomes),
         seed=seed,
     )

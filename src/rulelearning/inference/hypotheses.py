@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from rulelearning.core import pairs
 from rulelearning.core.errors import ModelError
 from rulelearning.data.experiment import Experiment
 from rulelearning.games.validation import MOST_ACTIONS
@@ -21,20 +22,6 @@ def is_homogeneity(null: object) -> bool:
     return isinstance(null, str) and null.strip().lower() == "homogeneity"
 
 
-def assignments(text: str) -> dict[str, float]:
-    """Read "beta0=1,beta1=0"."""
-    values = {}
-    for part in text.split(","):
-        name, _, number = (word.strip() for word in part.partition("="))
-        if name in values:
-            raise ModelError(f'"{text}" gives {name} twice. Give it once.')
-        try:
-            values[name] = float(number)
-        except ValueError:
-            raise ModelError(f'"{part.strip()}" gives no number. Write NAME=VALUE, as in beta0=1.') from None
-    return values
-
-
 def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, dict[str, float]]:
     """The model and the fixed values of a null: values, "no-learning", "no-<rule>", or a model."""
     if not isinstance(null, str | Spec):
@@ -44,7 +31,7 @@ def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, 
     if isinstance(null, str):
         word = null.strip().lower()
         if "=" in word and "(" not in word:
-            return restrict(spec, fixed, assignments(null))
+            return restrict(spec, fixed, pairs.mapping(f'"{null}"', pairs.numbers(null)))
         if is_homogeneity(null):
             raise ModelError('Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.')
         if word == "no-learning":

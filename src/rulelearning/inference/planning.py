@@ -13,12 +13,15 @@ import pandas as pd
 from rulelearning.core import seeds
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
-from rulelearning.inference.bootstrap import Generator
 from rulelearning.inference.comparison import at_one_level
-from rulelearning.inference.fitting import Refitter, fit
+from rulelearning.inference.contest import Contest, nesting_of
+from rulelearning.inference.estimate import title
+from rulelearning.inference.fitting import fit
+from rulelearning.inference.generator import Generator
 from rulelearning.inference.hypotheses import Null, restrict
-from rulelearning.inference.replicates import Runner, check_count, failures_of
-from rulelearning.inference.testing import Contest, nesting_of, simulated_columns, title
+from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.refitting import Refitter
+from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.parameters import Values
 from rulelearning.models.simulation import simulate_values
@@ -31,11 +34,7 @@ def pilot_run(spec: Spec, design: Design, values: Values, seed: int) -> tuple[Li
     likelihood = Likelihood.of(spec, data)
     generator = Generator(likelihood.spec, design, likelihood.parameters.unchecked(values))
     settings = {"level": spec.level, "rescale": spec.rescale, "grid": asdict(spec.types[0].grid)}
-    return (
-        likelihood,
-        generator,
-        {"model": spec.name, **settings, "values": generator.working, "design": data.digest},
-    )
+    return (likelihood, generator, {"model": spec.name, **settings, "values": generator.working, "design": data.digest})
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,16 +113,14 @@ def power(
             raise ModelError(f"The null, {null_spec.name}, does not restrict {spec.name}. Name a simpler one.")
         mimic = fit(Likelihood(null_spec, pilot.streams), null_fixed, seed=seed, workers=runner.workers)
         contest = Contest(
-            Refitter.of(mimic),
-            refitter,
-            nesting_of(null_spec, null_fixed, spec, {}, pilot.parameters.actions),
+            Refitter.of(mimic), refitter, nesting_of(null_spec, null_fixed, spec, {}, pilot.parameters.actions)
         )
         under_null, label = Generator(null_spec, design, mimic.working), title(mimic)
     trial = _Trial([replace(generator, design=sized) for sized in designs], refitter, contest, under_null, seed)
     outcomes = runner.run(
         trial, replicates * len(sizes), "Power", {**identity, "null": label, "sessions": sizes, "seed": seed}
     )
-    columns = simulated_columns(outcomes, 2 + len(names))
+    columns = columns_of(outcomes, 2 + len(names))
     truth = pd.Series(pilot.parameters.numbers(values)).reindex(names)
     recovery, rejection = {}, {}
     for place, size in enumerate(sizes):

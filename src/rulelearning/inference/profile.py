@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core import seeds
-from rulelearning.core.errors import ModelError, suggestion
+from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
+from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.curvature import interior
 from rulelearning.inference.effort import TEST, Effort
 from rulelearning.inference.estimate import Estimate
-from rulelearning.inference.fitting import Refitter
 from rulelearning.inference.intervals import Profile
+from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 

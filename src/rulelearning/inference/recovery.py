@@ -12,12 +12,12 @@ import pandas as pd
 from rulelearning.core import seeds
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
-from rulelearning.inference.bootstrap import Generator
 from rulelearning.inference.comparison import at_one_level, check_distinct
 from rulelearning.inference.fitting import fit
+from rulelearning.inference.generator import Generator
+from rulelearning.inference.outcomes import columns_of, failures_of
 from rulelearning.inference.planning import pilot_run
-from rulelearning.inference.replicates import Runner, check_count, failures_of
-from rulelearning.inference.testing import simulated_columns
+from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.parameters import Values
 from rulelearning.models.spec import Spec
@@ -53,18 +53,11 @@ def model_recovery(
     check_distinct([spec for spec, _ in candidates])
     specs = at_one_level([spec for spec, _ in candidates], design.feedback, False)
     pilots = [pilot_run(spec, design, values, seed) for spec, (_, values) in zip(specs, candidates, strict=True)]
-    identity: Mapping[str, Any] = {
-        "models": [pilot[2] for pilot in pilots],
-        "criterion": criterion,
-        "seed": seed,
-    }
+    identity: Mapping[str, Any] = {"models": [pilot[2] for pilot in pilots], "criterion": criterion, "seed": seed}
     outcomes = runner.run(
-        _Tournament([p[1] for p in pilots], criterion, seed),
-        replicates * len(specs),
-        "Model recovery",
-        identity,
+        _Tournament([p[1] for p in pilots], criterion, seed), replicates * len(specs), "Model recovery", identity
     )
-    scores = simulated_columns(outcomes, len(specs)).T
+    scores = columns_of(outcomes, len(specs)).T
     winners = pd.DataFrame(scores <= scores.min(axis=1, keepdims=True) + 1e-6)
     shares = winners.div(winners.sum(axis=1), axis=0).groupby(np.arange(len(scores)) % len(specs)).mean()
     names = [spec.name for spec in specs]

@@ -4,9 +4,10 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import check_kind, plain
+from rulelearning.core.words import listing
 from rulelearning.inference.estimate import Estimate, Sample
 
 FORMAT = 1

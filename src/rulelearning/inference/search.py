@@ -15,6 +15,7 @@ from rulelearning.inference.climb import FINE, Peak, climb
 from rulelearning.inference.effort import FULL, Effort
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.spec import without_prefix
 from rulelearning.rules.parameter import SMALLEST_MASS
 
 SAME_PEAK = 0.05
@@ -22,10 +23,7 @@ SAME_PEAK = 0.05
 _SMOOTH = 0.75
 """The share of the first starts that must agree for the surface to count as smooth."""
 _ANY = (-0.2, 1.2)
-_REGIONS = [
-    {"sigma": (-0.2, 0.45)},
-    {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "beta1": (0.6, 1.2)},
-]
+_REGIONS = [{"sigma": (-0.2, 0.45)}, {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "beta1": (0.6, 1.2)}]
 """Where wide starts fall in the cube, reaching past it so that many are on its faces. The narrowest peaks
 have a small σ; a single subject's often have a long memory and a large gain as well."""
 _ROUND = 8
@@ -54,7 +52,7 @@ class Search:
         self.space = self._face(frozenset())
         bounds = self.space.parameters.bounds
         self._words = words = [
-            bounds[name].kind if bounds[name].kind == "nu" else name.rpartition(".")[2] for name in self.space.names
+            bounds[name].kind if bounds[name].kind == "nu" else without_prefix(name) for name in self.space.names
         ]
         self._regions = [np.reshape([region.get(word, _ANY) for word in words], (-1, 2)).T for region in _REGIONS]
         self._masses = {

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import ModelError, listing
-from rulelearning.data.experiment import Experiment
-from rulelearning.inference.bootstrap import Generator
-from rulelearning.inference.effort import FULL, TEST, Effort
-from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
-from rulelearning.inference.fitting import Refitter, lift
-from rulelearning.inference.replicates import Outcome, Runner, check_count, failures_of, identity_of, rows_of
-from rulelearning.inference.search import Search
-from rulelearning.models.likelihood import Likelihood
-from rulelearning.models.nesting import Embedding, embed
-from rulelearning.models.spec import Spec
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import listing
+from rulelearning.inference.checkpoints import identity_of
+from rulelearning.inference.contest import Contest, Contrast, NullReplicate, nesting_of
+from rulelearning.inference.effort import FULL
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate, title
+from rulelearning.inference.fitting import lift
+from rulelearning.inference.generator import Generator
+from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.refitting import Refitter
+from rulelearning.inference.replicates import Runner, check_count
+from rulelearning.models.nesting import Embedding
 
 REPLICATES = 199
 
@@ -54,12 +53,6 @@ class Verdict:
     seed: int
 
 
-def title(estimate: Estimate) -> str:
-    return estimate.model_name + (
-        f" with {', '.join(f'{n}={x:g}' for n, x in estimate.fixed.items())}" if estimate.fixed else ""
-    )
-
-
 def chi2_p_value(statistic: float, df: int) -> float:
     from scipy.special import chdtrc
 
@@ -70,92 +63,6 @@ def simulated_p_value(observed: float, draws: Floats) -> float:
     """The observed data count as one more draw. Statistics within the search's precision are ties."""
     draws = draws[~np.isnan(draws)]
     return float((1 + (draws >= observed - 1e-3).sum()) / (1 + len(draws))) if len(draws) else math.nan
-
-
-def clustered_se(differences: Floats) -> float:
-    """The standard error of a sum over sessions."""
-    return float(np.sqrt(len(differences)) * differences.std(ddof=1)) if len(differences) > 1 else math.nan
-
-
-def session_logliks(likelihood: Likelihood, working: Floats) -> Floats:
-    return likelihood.by_session(likelihood.posterior(working)[0])
-
-
-class Contrast(NamedTuple):
-    statistic: float
-    z: float
-
-    @classmethod
-    def of(cls, differences: Floats, nested: bool) -> Contrast:
-        """From each session's log-likelihood under the alternative less that under the null."""
-        gain, se = float(differences.sum()), clustered_se(differences)
-        if nested and gain < 1e-4:
-            return cls(0.0, 0.0)
-        return cls(2 * gain, gain / se if se > 0 else math.nan)
-
-
-def nesting_of(
-    null: Spec, null_fixed: Mapping[str, float], full: Spec, full_fixed: Mapping[str, float], actions: int
-) -> Embedding | None:
-    """The embedding, if the null also fixes all that the alternative does."""
-    embedding = embed(null, full, actions)
-    pinned = embedding.carry(null_fixed) if embedding else {}
-    return embedding if all(pinned.get(name) == value for name, value in full_fixed.items()) else None
-
-
-@dataclass(frozen=True)
-class Contest:
-    """Fits the null and the alternative to the same new data."""
-
-    null: Refitter
-    full: Refitter
-    embedding: Embedding | None
-
-    def __call__(self, data: Experiment, rng: np.random.Generator) -> tuple[Search, Search, Contrast]:
-        null = self.null(data, rng)
-        likelihood = Likelihood(self.full.spec, null.likelihood.streams)
-        full = self.full(likelihood, rng, self._lifted(null, likelihood), TEST)
-        return null, full, self._contrast(null, full)
-
-    def search_on(self, null: Search, full: Search, effort: Effort) -> Contrast:
-        """Give both fits a whole search more."""
-        null.run(effort.suited(null.likelihood))
-        full.run(effort.suited(full.likelihood), self._lifted(null, full.likelihood))
-        return self._contrast(null, full)
-
-    def _lifted(self, null: Search, likelihood: Likelihood) -> list[Floats]:
-        return lift(likelihood, self.embedding.carry(null.named)) if self.embedding else []
-
-    def _contrast(self, null: Search, full: Search) -> Contrast:
-        if self.embedding:
-            # The alternative's search is the longer one, and must not win by that alone.
-            names, values = null.likelihood.parameters.names, full.named
-            back = {name: values.get(self.embedding.names[name]) for name in names if name in self.embedding.names}
-            null.climb([null.start_at(null.likelihood.parameters.unchecked(back))], polish=True)
-        ours, theirs = (session_logliks(refit.likelihood, refit.best.working) for refit in (full, null))
-        return Contrast.of(ours - theirs, self.embedding is not None)
-
-
-@dataclass(frozen=True)
-class NullReplicate:
-    generator: Generator
-    contest: Contest
-    seed: int
-    observed: float
-    effort: Effort
-
-    def __call__(self, number: int) -> list[float]:
-        rng = seeds.generator(self.seed, "test", number)
-        null, full, contrast = self.contest(self.generator(rng), rng)
-        return list(self.contest.search_on(null, full, self.effort) if self.is_near(contrast.statistic) else contrast)
-
-    def is_near(self, statistic: float) -> bool:
-        """Whether a replicate might change sides, given the search that the data got.
-
-        A short search understates the statistic, which would reject too often. That does not matter for data
-        that are nowhere near significance.
-        """
-        return self.observed > 2 and -3 < statistic - self.observed < 1
 
 
 def _check_comparable(null: Estimate, full: Estimate) -> None:
@@ -204,13 +111,9 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
             working = alternative(big, seeds.generator(seed, "test"), [exact, inside]).best.working
         # Under the null, the alternative's own peaks are no guide, but for the best one.
         alternative = replace(alternative, peaks=alternative.peaks[:1])
-    observed = Contrast.of(session_logliks(big, working) - session_logliks(small, null.working), embedding is not None)
+    observed = Contrast.of(big.session_logliks(working) - small.session_logliks(null.working), embedding is not None)
     contest = Contest(Refitter.of(null), alternative, embedding)
     return observed, NullReplicate(Generator.of(null), contest, seed, observed.statistic, FULL.times(full.effort))
-
-
-def simulated_columns(outcomes: Sequence[Outcome], width: int) -> Floats:
-    return np.array(rows_of(outcomes, width)).reshape(-1, width).T
 
 
 def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
@@ -222,7 +125,7 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
     count = (REPLICATES if fails else 0) if replicates is None else replicates
     identity = {**identity_of(full), "null": identity_of(null), "seed": seed}
     outcomes = runner.run(replicate, count, "Simulating the null", identity) if count else []
-    statistics, zs = simulated_columns(outcomes, 2)
+    statistics, zs = columns_of(outcomes, 2)
     df = full.n_parameters - null.n_parameters if embedding else None
     chi2 = chi2_p_value(observed.statistic, df or 0)
     # Where χ² holds, (2z)² has its law too, however much the sessions differ.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.arrays import Bools, Floats, Ints, frozen
 from rulelearning.data.streams import Streams
-from rulelearning.rules.view import GameView, Seen, frozen
+from rulelearning.rules.view import GameView, Seen
 
 _SMALL_GAME = 100
 """Games of up to this many cells share a batch, at the cost of a matrix per learner."""

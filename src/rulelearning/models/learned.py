@@ -10,6 +10,7 @@ import pandas as pd
 
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.core.errors import ModelError
+from rulelearning.data.paths import side_labels
 from rulelearning.data.streams import Streams
 from rulelearning.engine.inputs import GRID_ROW, HERD_ROWS, MEAN_ROW
 from rulelearning.models.learner import Learner
@@ -27,9 +28,7 @@ def cell_index(streams: Streams) -> pd.MultiIndex:
     if streams.level == "individual":
         labels["subject"] = data.subjects[data.subject_starts[streams.session] + streams.position][stream]
     labels["run"] = data.runs[streams.round]
-    labels["game"] = np.array([side.game for side in streams.sides], dtype=object)[streams.side]
-    if any(side.role is not None for side in streams.sides):
-        labels["role"] = np.array([side.role or "" for side in streams.sides], dtype=object)[streams.side]
+    labels |= side_labels(data, streams.side)
     labels["period"] = data.periods[streams.round]
     return pd.MultiIndex.from_arrays(list(labels.values()), names=list(labels))
 
@@ -95,10 +94,7 @@ def _walk_each(learner: Learner, working: Floats) -> Iterator[tuple[Floats, Floa
     for stream in range(len(learner.streams)):
         out = Learner(learner.layout, learner.streams.only(stream)).shares(working, in_grid=True)
         grid = out.grid_shares.reshape(len(out.terms), -1, lanes)[..., :used].reshape(len(out.terms), -1)
-        yield (
-            np.column_stack([grid * out.row_shares[:, [GRID_ROW]], out.row_shares[:, MEAN_ROW]]),
-            out.row_shares,
-        )
+        yield (np.column_stack([grid * out.row_shares[:, [GRID_ROW]], out.row_shares[:, MEAN_ROW]]), out.row_shares)
 
 
 def kind_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
@@ -128,10 +124,7 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
         rules.append(
             pd.DataFrame({"family": name, **({"theta": thetas} if thetas else {"member": np.arange(len(rows)) + 1})})
         )
-    table, index = (
-        pd.concat(rules, ignore_index=True).astype({"family": "category"}),
-        cell_index(likelihood.streams),
-    )
+    table, index = (pd.concat(rules, ignore_index=True).astype({"family": "category"}), cell_index(likelihood.streams))
     if len(table) * len(index) > MOST_ROWS:
         raise ModelError(
             f"{len(table):,} rules in {len(index):,} learners' periods are over the limit of {MOST_ROWS:,} "

@@ -121,6 +121,9 @@ class Likelihood:
             firsts = self.streams.starts[firsts] * (len(roots) // len(self.streams.counts))
         return np.array([own.T @ own for own in np.split(roots, firsts)])
 
+    def session_logliks(self, working: Floats) -> Floats:
+        return self.by_session(self.posterior(working)[0])
+
     def session_scores(self, working: Floats, jobs: int = 1) -> Floats:
         """[session, parameter]."""
         _, scores, jacobian = self.scored(working, jobs)

@@ -5,7 +5,8 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulelearning.core.errors import ModelError, listing, suggestion
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import listing, suggestion
 from rulelearning.models.catalogue import BASES, RIVALS, RULES, alone
 from rulelearning.models.spec import Mix
 from rulelearning.rules.evidence import Evidence, Grid

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import ModelError, listing, suggestion
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import listing, suggestion
 from rulelearning.games.side import Side
 from rulelearning.models.layout import ROUNDING, Layout, check_masses
 from rulelearning.models.spec import Spec, named_parameters, type_prefixes

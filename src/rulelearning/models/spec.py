@@ -95,10 +95,7 @@ class Mix:
                 Parameter(0, 1, "share of a rule's log-propensity that is kept", likely=(0.5, 1), log_from=-0.1),
             )
             meaning = "response of rules' propensities to their payoffs"
-            yield (
-                "beta1",
-                Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain"),
-            )
+            yield ("beta1", Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain"))
         if base.grid:
             yield "tau", Parameter(0, 1, "share of what was learned that carries into a new run")
         if base.rule:
@@ -139,6 +136,10 @@ class Spec:
 def type_prefixes(spec: Spec) -> list[str]:
     """What each type's parameters' names begin with."""
     return [f"type{k + 1}." for k in range(len(spec.types))] if len(spec.types) > 1 else [""]
+
+
+def without_prefix(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def named_parameters(spec: Spec, actions: int = 2) -> dict[str, Parameter]:

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Floats, frozen
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.models.batches import Batch
 from rulelearning.rules.evidence import Forecaster
 from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax
-from rulelearning.rules.view import frozen
 
 _HINT = "It gets arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
 

@@ -144,13 +144,7 @@ class Tabler:
             change *= smooth / nudges
 
     def _put_play(
-        self,
-        tables: Tables,
-        source: Source,
-        plays: list[Floats],
-        batch: Batch,
-        period: int | None,
-        nudges: Floats,
+        self, tables: Tables, source: Source, plays: list[Floats], batch: Batch, period: int | None, nudges: Floats
     ) -> None:
         for member, play in enumerate(plays):
             slopes = tables.slopes[source.tangent + member * len(source.slots) :]
@@ -177,9 +171,7 @@ class Tabler:
         if not len(tables.slopes) and not self.evidence:
             return tables
         tables = tables._replace(
-            play=tables.play.copy(),
-            slopes=np.empty_like(tables.slopes),
-            mean_evidence=tables.mean_evidence.copy(),
+            play=tables.play.copy(), slopes=np.empty_like(tables.slopes), mean_evidence=tables.mean_evidence.copy()
         )
         with np.errstate(all="ignore"):
             for source in self.rules:

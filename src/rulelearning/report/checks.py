@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.paths import side_labels
-from rulelearning.data.reading import counted
 from rulelearning.inference.checks import Check
-from rulelearning.report.fits import heading, size_of
+from rulelearning.report.phrases import heading, size_of
 from rulelearning.report.table import Cell, Table, number
 
 SHOWN_SIDES = 4

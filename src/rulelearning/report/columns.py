@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rulelearning.inference.bootstrap import Draws
 from rulelearning.inference.estimate import Estimate
 from rulelearning.report import fits
+from rulelearning.report.precision import precision
 from rulelearning.report.table import Cell, Number, Table, number, score, whole
 
 _BOUND, _FIXED = "†", "‡"
@@ -64,7 +65,7 @@ def side_by_side(columns: Sequence[Column], intervals: bool, title: str = "") ->
     for (label, fit, draws), own in zip(columns, estimates, strict=True):
         header.append(label)
         cells.append([*(own.get(name, "") for name in names), *(total(fit) for total in totals.values())])
-        sure = fits.precision(fit, draws)
+        sure = precision(fit, draws)
         for key in _PRECISION if intervals else ["se"]:
             if not (values := sure.columns[key].reindex(names)).isna().all():
                 header.append(_PRECISION[key])

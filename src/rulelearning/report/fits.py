@@ -1,55 +1,20 @@
-"""What a fit says: its estimates, how sure they are, and what they cannot be trusted for."""
+"""What a fit says: its estimates, and what they cannot be trusted for."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
 
-from rulelearning.core.errors import listing
-from rulelearning.data.reading import counted
+from rulelearning.core.words import counted, listing
 from rulelearning.inference import curvature
 from rulelearning.inference.bootstrap import Draws
 from rulelearning.inference.each import Estimates
-from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
+from rulelearning.inference.estimate import Estimate
+from rulelearning.report.phrases import heading, simulated_tag, size_of
+from rulelearning.report.precision import precision
 from rulelearning.report.table import Cell, Number, Table, number, score, whole
-
-_UNLIKE = 2
-"""A design effect from which a table remarks on it."""
-_ENOUGH_REPLICATES = 200
-_KINDS = {"sessions": "whole sessions resampled", "parametric": "parametric"}
-
-
-def heading(model: str, level: str, feedback: str = "session", rescale: bool = True) -> str:
-    """At the population level every subject is taken to see its session, so feedback is then not named."""
-    seen = [f"{feedback} feedback"] * (level == "individual")
-    return ", ".join([model, f"{level} level", *seen, *["payoffs not rescaled"] * (not rescale)])
-
-
-def simulated_tag(simulated: bool) -> str:
-    return " (simulated data)" * simulated
-
-
-def size_of(fit: Estimate) -> str:
-    sample = fit.sample
-    subjects = sample.subjects if fit.level == "individual" else None
-    sizes = {
-        "session": sample.sessions,
-        "subject": subjects,
-        "period": sample.periods,
-        "choice": fit.n_choices,
-    }
-    return ", ".join(counted(n, noun) for noun, n in sizes.items() if n) + simulated_tag(sample.simulated)
-
-
-def failure_notes(failures: Mapping[int, str], total: int) -> list[str]:
-    if not failures:
-        return []
-    reasons = listing((f"{n} × {reason}" for reason, n in Counter(failures.values()).most_common()), 3)
-    return [f"{len(failures):,} of {counted(total, 'replicate')} failed, and are left out: {reasons}"]
 
 
 class Derived(NamedTuple):
@@ -68,53 +33,6 @@ def derived(fit: Estimate) -> dict[str, dict[str, Derived]]:
     return after
 
 
-class Precision(NamedTuple):
-    """How sure the estimates are, from a bootstrap or else from the quick standard errors."""
-
-    columns: pd.DataFrame
-    """By parameter: `se`, `low` and `high`, with NaN where there is none."""
-    remarks: dict[str, list[str]]
-    notes: list[str]
-
-
-def _by_bootstrap(draws: Draws) -> Precision:
-    total, failed = len(draws.outcomes), len(draws.failures)
-    remarks: dict[str, list[str]] = {name: [] for name in draws.fit.free}
-    for name, end in draws.touches_bound().items():
-        if end != draws.fit.on_bound.get(name):
-            remarks[name].append(f"interval touches {'both bounds' if end == 'both' else f'the {end} bound'}")
-    for name in draws.fit.free:
-        if idle := int(draws.draws[name].isna().sum()) - failed:
-            remarks[name].append(f"no effect in {counted(idle, 'replicate')}")
-    notes = [
-        f"Bootstrap: {counted(total, 'replicate')}, {_KINDS[draws.kind]}, seed {draws.seed}. "
-        f"It assumes that {draws.assumes}."
-    ]
-    if draws.profiles:
-        notes.append("With few sessions, intervals follow the profile likelihood, cut where the replicates say.")
-    for name, profile in draws.profiles.items():
-        if profile.design_effect >= _UNLIKE:
-            remarks[name].append(f"sessions disagree, so the interval is {profile.design_effect**0.5:.1f} times wider")
-    if total - failed < _ENOUGH_REPLICATES:
-        notes.append(f"The intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates.")
-    return Precision(draws.ci().assign(se=draws.se), remarks, notes + failure_notes(draws.failures, total))
-
-
-def precision(fit: Estimate, draws: Draws | None) -> Precision:
-    if draws is not None:
-        return _by_bootstrap(draws)
-    columns = pd.DataFrame(math.nan, index=list(fit.values), columns=["se", "low", "high"])
-    if fit.source is None or fit.sample.sessions < ENOUGH_SESSIONS or not fit.free:
-        return Precision(columns, {}, [])
-    errors = curvature.standard_errors(fit)
-    why = {name: str(errors["note"][name]) for name in fit.free if name not in fit.on_bound}
-    if len(reasons := set(why.values())) == 1 and "" not in reasons:
-        return Precision(columns, {}, [f"No quick standard errors: {reasons.pop()}. Use the bootstrap."])
-    note = "Standard errors are clustered by session, for a first look. Use the bootstrap for intervals."
-    remarks = {name: [f"no se: {reason}"] for name, reason in why.items() if reason}
-    return Precision(columns.assign(se=errors["se"]), remarks, [note] if why else [])
-
-
 def _status(fit: Estimate, name: str) -> list[str]:
     if name in fit.fixed:
         return ["fixed"]
@@ -129,7 +47,7 @@ def _search_notes(fit: Estimate) -> list[str]:
     if fit.method == "annealing":
         return ["Found by one run of annealing and Nelder-Mead, which may stop at a local maximum."]
     notes = [f"Best of {counted(fit.starts, 'start')}, reached by {fit.agreed}."]
-    if fit.loglik > -1e-3 and fit.n_parameters:
+    if fit.loglik > -1e-3:
         notes.append("Every choice is predicted with certainty, so many other values would do as well.")
     if fit.agreed <= 1:
         notes[0] += " A higher maximum may exist: fit again with another seed or more effort."

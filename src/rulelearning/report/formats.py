@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
-from rulelearning.core.errors import ModelError, suggestion
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import suggestion
 from rulelearning.data.tidy import csv_cell
 from rulelearning.report.table import Cell, Number, Row, Table
 

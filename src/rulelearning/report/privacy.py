@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.readers.request import squeezed
+from rulelearning.data.reading import HIDDEN
 
-HIDDEN = "(not shown)"
 _QUOTED_PEOPLE = re.compile(r"( are one (?:subject|partner)):.*", re.DOTALL)
 
 

@@ -6,10 +6,10 @@ import math
 
 import pandas as pd
 
-from rulelearning.data.reading import counted
+from rulelearning.core.words import counted
 from rulelearning.inference.planning import Outlook
 from rulelearning.inference.testing import Verdict
-from rulelearning.report.fits import failure_notes, simulated_tag
+from rulelearning.report.phrases import failure_notes, simulated_tag
 from rulelearning.report.table import Cell, Table, of_frame, p_text, score, whole
 
 _COMPARED = {

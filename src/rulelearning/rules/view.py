@@ -8,15 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.arrays import Bools, Floats, Ints, frozen
 from rulelearning.games.replies import best_reply
 from rulelearning.games.side import Side
-
-
-def frozen(array: Floats) -> Floats:
-    """Read-only, so that a rule which changes its arguments fails at once."""
-    array.flags.writeable = False
-    return array
 
 
 class GameView:

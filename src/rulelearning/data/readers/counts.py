@@ -32,8 +32,7 @@ def totals(rows: Rows) -> Ints:
     if counts.max() > MOST_SLOTS or counts.sum() > MOST_SLOTS:
         row = int(counts.argmax())
         raise rows.error(
-            row,
-            f"with this count, {column[row]}, there are more than {MOST_SLOTS:,} choices. Fit them in parts.",
+            row, f"with this count, {column[row]}, there are more than {MOST_SLOTS:,} choices. Fit them in parts."
         )
     return np.asarray(counts.astype(np.int64))
 

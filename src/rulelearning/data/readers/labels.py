@@ -14,8 +14,8 @@ import pandas as pd
 from natsort import natsort_keygen
 
 from rulelearning.core.arrays import Bools, Ints, Labels
+from rulelearning.core.cells import label
 from rulelearning.data.experiment import MISSING
-from rulelearning.games.validation import label
 
 UNKNOWN = -2
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})

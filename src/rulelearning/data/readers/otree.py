@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
 from rulelearning.data.readers.labels import BLANKS, Column
 from rulelearning.data.readers.request import Request, column_option, squeezed
 from rulelearning.data.readers.table import Table

@@ -7,12 +7,12 @@ from itertools import compress, pairwise
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints, Labels, offsets, ranges
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import counted, listing
 from rulelearning.data.experiment import MISSING, MOST_SLOTS, Experiment
 from rulelearning.data.readers.labels import dense, firsts, folded, value
 from rulelearning.data.readers.request import column_option
 from rulelearning.data.readers.rows import Rows
-from rulelearning.data.reading import counted
 from rulelearning.games.side import Side
 
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import counted, listing
 from rulelearning.data.readers.labels import BLANKS, dense, firsts
 from rulelearning.data.readers.request import column_option, where_option
 from rulelearning.data.readers.rows import KEYS, Rows
-from rulelearning.data.reading import counted
 
 _YES = {"1", "true", "demo"}
 
@@ -37,9 +37,7 @@ def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
         within += [side, action]
     if "session" not in rows.log.fields and len(rows.tables) > 1:
         _refuse_copies(
-            rows,
-            dense(*within, action, *([rows["count"].ordered()[0].codes] if "count" in rows else [])),
-            action,
+            rows, dense(*within, action, *([rows["count"].ordered()[0].codes] if "count" in rows else [])), action
         )
     key = dense(rows["session"].codes, *within)
     if key.max() + 1 == len(rows):

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.cells import label
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
 from rulelearning.data.readers.labels import folded
-from rulelearning.games.validation import label
 
 SYNONYMS = {
     "session": ("sessionid", "sessioncode", "sessionnumber"),

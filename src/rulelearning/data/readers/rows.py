@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints
-from rulelearning.core.errors import DataError, listing
-from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.readers.labels import BLANKS, Column, folded
-from rulelearning.data.readers.request import column_option, is_private, wanted
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
+from rulelearning.data.readers.labels import Column
 from rulelearning.data.readers.table import Table
 
 KEYS = ("session", "run", "period", "subject")
-FLAGS = ("bot", "demo", "excluded")
-"""What oTree says about a participant or a session."""
 
 
 @dataclass
@@ -71,123 +68,3 @@ class Rows:
 
     def error(self, row: int, problem: str) -> DataError:
         return DataError(f"{self.place(row)}: {problem}")
-
-
-def gathered(tables: list[Table]) -> Rows:
-    """The rows that were asked for, with their keys in natural order."""
-    log = Log()
-    parts = [_named(table, log) for table in tables]
-    names = list(dict.fromkeys(name for columns, _ in parts for name in columns))
-    for table, (columns, lines) in zip(tables, parts, strict=True):
-        if "session" not in columns and "session" not in log.fields:
-            columns["session"] = Column.constant(_session_name(table, tables), len(lines))
-        for name in names:
-            if name not in columns and name in (*KEYS, "count", "game", "role"):
-                raise DataError(
-                    f'{table.source} has no column "{name}", but another file has. Add it, or do without '
-                    f"it by {column_option(name, '')}."
-                )
-            columns.setdefault(name, Column.constant("", len(lines)))
-    if "session" not in log.fields:
-        _note_no_sessions(tables, log)
-    rows = Rows(
-        {name: Column.stacked([columns[name] for columns, _ in parts]) for name in parts[0][0]},
-        tables,
-        np.repeat(np.arange(len(parts)), [len(lines) for _, lines in parts]),
-        np.concatenate([lines for _, lines in parts]),
-        log,
-    )
-    if len(rows) > MOST_SLOTS:
-        raise DataError(f"The files have {len(rows):,} rows, and the limit is {MOST_SLOTS:,}. Fit them in parts.")
-    if not len(rows):
-        raise _nothing_left(tables)
-    _hide_people(rows)
-    _order_keys(rows)
-    return rows
-
-
-def _note_no_sessions(tables: list[Table], log: Log) -> None:
-    """Where an unused field could be the session, a fit says so too."""
-    table = tables[0]
-    taken = f"There is no session column, so {'each file is' if tables[1:] else 'all rows are'} one session."
-    if "session" not in table.request.columns and (spare := table.spare(table.fields())):
-        log.warnings.append(f"{taken} If that is wrong, add {column_option('session')}. Candidates: {spare}.")
-    else:
-        log.notes.append(taken)
-
-
-def _session_name(table: Table, tables: list[Table]) -> str:
-    if len(tables) == 1:
-        return "1"
-    namesakes = [other for other in tables if folded(other.name) == folded(table.name)]
-    place = [other is table for other in namesakes].index(True)
-    return table.name if len(namesakes) == 1 else f"{table.name} ({place + 1})"
-
-
-def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
-    """A table's columns and lines, without blank rows, repeated headers and rows that were not asked for."""
-    fields = table.fields()
-    flags = {name: [spec] for name, spec in (table.keys or {}).items() if name in FLAGS}
-    columns = {name: table.column(parts) for name, parts in (fields | flags).items()}
-    stored = [name for name, parts in fields.items() if parts[0] in table.header]
-    kept = ~np.all([columns[name].blank() for name in stored], axis=0)
-    headers = [columns[name].among({folded("+".join(fields[name]))}) for name in ("period", "action")]
-    kept &= ~np.all(headers, axis=0)
-    log.counts["rows"] += (before := int(kept.sum()))
-    for name, values in table.request.where.items():
-        parts = fields[name] if name in fields else table.parts(name)
-        column = table.column(parts)
-        kept &= column.among(wanted(values, column.labels))
-        if parts == flags.get("bot"):
-            columns.pop("bot", None)
-    log.counts["filtered"] += before - int(kept.sum())
-    log.notes += table.notes
-    for name, parts in fields.items():
-        optional = name not in ("session", "period", "subject", "action", "count", *table.request.columns)
-        if optional and kept.any() and not any(columns[name].take(kept).used().labels):
-            del columns[name]
-        else:
-            log.fields.setdefault(name, "+".join(parts))
-    return {name: column.take(kept) for name, column in columns.items()}, table.lines[kept]
-
-
-def _nothing_left(tables: list[Table]) -> DataError:
-    table = tables[0]
-    fields, offers = table.fields(), []
-    for name, values in table.request.where.items():
-        parts = fields[name] if name in fields else table.parts(name)
-        present = [text for text in table.column(parts).ordered()[0].labels if text]
-        private = any(map(is_private, parts))
-        offers.append(name if private else f"{name} = {listing(values)} (it holds {listing(present)})")
-    if offers:
-        return DataError(f"{table.source} has no row with {' and '.join(offers)}. Change the condition.")
-    return DataError(f"{table.source} has a header but no rows. Give a file with a row for each choice.")
-
-
-def _hide_people(rows: Rows) -> None:
-    """Replace labels that may identify people by numbers, before anything can quote them."""
-    people = [name for name in ("subject", "partner") if name in rows]
-    fields = [part for table in rows.tables for name in people for part in table.fields().get(name, [])]
-    if not any(map(is_private, fields)):
-        return
-    both, _ = Column.stacked([rows[name] for name in people]).ordered()
-    numbers = ["" if folded(text) in BLANKS else str(i) for i, text in enumerate(both.labels, 1)]
-    for name, codes in zip(people, np.split(both.codes, len(people)), strict=True):
-        rows.columns[name] = Column(codes, numbers)
-    rows.log.notes.append("Subjects were given numbers, since their labels may identify people.")
-
-
-def _order_keys(rows: Rows) -> None:
-    for name in KEYS:
-        if name not in rows:
-            continue
-        rows.columns[name], merged = rows[name].ordered()
-        blank = rows[name].among(BLANKS) if name in ("run", "period") else rows[name].blank()
-        if blank.any():
-            raise rows.error(rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row.")
-        if merged:
-            rows.log.warnings.append(
-                f'Labels that differ only in case, spaces or leading zeros are one {name}: "'
-                + '" and "'.join(merged[0])
-                + ('".' if len(merged) == 1 else f'", and {len(merged) - 1} more.')
-            )

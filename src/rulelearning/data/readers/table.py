@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
 from rulelearning.core.arrays import Ints
-from rulelearning.core.errors import DataError, listing, suggestion
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
+from rulelearning.data.experiment import MOST_SLOTS
 from rulelearning.data.readers.labels import BLANKS, Column
 from rulelearning.data.readers.request import SYNONYMS, Request, column_option, is_private, squeezed
 
@@ -119,3 +122,12 @@ class Table:
                 f"Choose with {column_option(name, found[0])}."
             )
         return found[0] if found else None
+
+
+def check_length(rows: int, source: str) -> None:
+    if rows > MOST_SLOTS:
+        raise DataError(f"{source} has {rows:,} rows, and the limit is {MOST_SLOTS:,}. Fit it in parts.")
+
+
+def empty_file(path: Path) -> DataError:
+    return DataError(f"{path} is empty. Give a file with a header and a row for each choice.")

@@ -10,7 +10,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.errors import DataError, listing
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
 from rulelearning.data.readers.labels import folded
 from rulelearning.data.readers.request import Request, column_option, squeezed, wanted
 from rulelearning.data.readers.table import Table
@@ -83,9 +84,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
     )
 
 
-def _blocks(
-    lines: Iterable[tuple[int, list[str]]],
-) -> tuple[dict[str, dict[str, list[Block]]], dict[str, int]]:
+def _blocks(lines: Iterable[tuple[int, list[str]]]) -> tuple[dict[str, dict[str, list[Block]]], dict[str, int]]:
     """The blocks that have rows, by table and treatment; and each table's first line that fits no header."""
     tables: dict[str, dict[str, list[Block]]] = {}
     faults: dict[str, int] = {}

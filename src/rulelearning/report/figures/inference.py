@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import ModelError, suggestion
-from rulelearning.data.reading import counted
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import counted, suggestion
 from rulelearning.inference.bootstrap import Draws
 from rulelearning.inference.planning import Outlook
 from rulelearning.inference.testing import Verdict
 from rulelearning.report.figures import style
-from rulelearning.report.fits import simulated_tag
+from rulelearning.report.phrases import simulated_tag
 from rulelearning.report.table import p_text
 
 _HALF_CHI2 = 1.9207

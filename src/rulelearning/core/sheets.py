@@ -30,6 +30,7 @@ def decode(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # The library's own ranking takes some short UTF-8 files for Windows-1252.
     match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise DataError(f"{name} is not in a format that can be read. Save it as CSV in UTF-8, or as .xlsx.")

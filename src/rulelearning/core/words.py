@@ -1,0 +1,24 @@
+"""Parts of sentences that messages and results share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names joined by commas, cut short where there are many."""
+    words = [str(name) for name in names]
+    more = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The way out for a misspelt name: the nearest known one, then all of them."""
+    names = list(known)
+    near = difflib.get_close_matches(name.lower(), names, n=1)
+    guess = f'Did you mean "{near[0]}"? ' if near else ""
+    return f"{guess}Choose from: {listing(names, 30) or 'none'}."
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun: "1 bot", "2,560 choices"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

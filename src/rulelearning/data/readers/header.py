@@ -1,0 +1,22 @@
+"""Find a table's header among the titles and remarks above it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rulelearning.data.readers.request import Request, squeezed
+
+HEAD = 60
+"""The header is looked for in this many lines."""
+
+
+def find_header(rows: Iterable[Sequence[Any]], request: Request) -> tuple[int, int, int]:
+    """The first row with the most known names, else the widest: its names, its width and its place."""
+    known = request.headers()
+    best = (0, 0, 0)
+    for at, row in enumerate(rows):
+        names = [name for cell in row if (name := squeezed(cell))]
+        score = len(known.intersection(names))
+        score = score if score >= 2 else 0
+        if score > best[0] or (best[0] == 0 and len(names) > best[1]):
+            best = (score, len(names), at)
+    return best

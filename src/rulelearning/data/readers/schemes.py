@@ -1,0 +1,93 @@
+"""The ways in which laboratories pay subjects, and what each would have paid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.data.experiment import MISSING, Experiment
+
+Scheme = tuple[str, Floats, Bools]
+"""A way of paying subjects, what it gives each slot, and whether all that it depends on is known."""
+
+
+def _by_side(data: Experiment) -> Iterator[tuple[int, Ints]]:
+    """The slots with a choice, side by side, in pieces that keep a table of actions by slots small."""
+    slots = np.flatnonzero(data.action != MISSING)
+    slots = slots[np.argsort(data.side[slots], kind="stable")]
+    ends = np.searchsorted(data.side[slots], np.arange(len(data.sides) + 1))
+    for i, side in enumerate(data.sides):
+        step = 2**20 // max(side.matrix.shape)
+        for start in range(ends[i], ends[i + 1], step):
+            yield i, slots[start : min(start + step, ends[i + 1])]
+
+
+def payoff_bounds(data: Experiment) -> Floats:
+    bounds = np.full((2, len(data.action)), np.nan)
+    for i, slots in _by_side(data):
+        matrix = data.sides[i].matrix
+        bounds[:, slots] = np.array([matrix.min(axis=1), matrix.max(axis=1)])[:, data.action[slots]]
+    return bounds
+
+
+def schemes(data: Experiment, paid: Floats) -> Iterator[Scheme]:
+    paired = data.partner is not None or data.partner_action is not None
+    if paired:
+        yield _against_partner(data)
+    if data.group is not None:
+        yield from _against_pool(data, data.group, "group", None if paired else paid)
+    unmatched = not paired and data.group is None
+    yield from _against_pool(data, np.zeros_like(data.action), "session", paid if unmatched else None)
+
+
+def _against_partner(data: Experiment) -> Scheme:
+    met = np.full(len(data.action), MISSING) if data.partner_action is None else data.partner_action
+    if data.partner is not None:
+        theirs = data.action[np.arange(len(met)) - data.slot_positions() + data.partner]
+        met = np.where((data.partner != MISSING) & (theirs != MISSING), theirs, met)
+    expected = np.full(len(met), np.nan)
+    for i, slots in _by_side(data):
+        slots = slots[met[slots] != MISSING]
+        expected[slots] = data.sides[i].matrix[data.action[slots], met[slots]]
+    return "against its partner", expected, met != MISSING
+
+
+def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None) -> Iterator[Scheme]:
+    """Against the others on average or in sum, against all with oneself, or (given `paid`) any one."""
+    from scipy.sparse import csr_array
+
+    index = {side: i for i, side in enumerate(data.sides)}
+    n_kinds = len(index) + 1
+    opponent = np.array([index.get(side.other, len(index)) for side in data.sides])
+    place = (data.slot_rounds() * (int(group.max()) + 2) + group + 1) * n_kinds
+    codes, pools = pd.factorize(np.concatenate([place + data.side, place + opponent[data.side]]))
+    own, faced = np.split(codes, 2)
+    chose = data.action != MISSING
+    shape = (len(pools), max(max(side.matrix.shape) for side in data.sides))
+    counts = csr_array((np.ones(chose.sum(), dtype=np.int64), (own[chose], data.action[chose])), shape=shape)
+    complete = (np.bincount(own[~chose], minlength=len(pools)) == 0)[faced] & (group != MISSING)
+
+    mean, total, with_own, any_one = expected = np.full((4, len(chose)), np.nan)
+    for i, slots in _by_side(data):
+        side, action, each = data.sides[i], data.action[slots], np.arange(len(slots))
+        met = counts[faced[slots]].toarray()[:, : len(side.other_actions)]
+        with_own[slots] = side.payoffs_against(met)[each, action]
+        if side.other is side:
+            met[each, action] -= 1
+        size = met.sum(axis=1)
+        mean[slots] = side.payoffs_against(met)[each, action]
+        total[slots] = mean[slots] * size
+        if side.statistic is not None:
+            complete[slots] &= size == side.players - 1
+        if paid is not None:
+            cells = side.matrix[action]
+            any_one[slots] = cells[each, np.where(met > 0, np.abs(cells - paid[slots, None]), np.inf).argmin(1)]
+        expected[:, slots[(size == 0) | (group[slots] == MISSING)]] = np.nan
+    certain = complete & ~np.isnan(mean)
+    yield f"against the others in its {pool}", mean, certain
+    if all(side.players == 2 for side in data.sides):
+        if paid is not None:
+            yield f"against the likeliest member of its {pool}", any_one, certain
+        yield f"summed over the others in its {pool}", total, certain
+        yield f"against its whole {pool}, itself included", with_own, certain
