@@ -1,5 +1,7 @@
 """Intervals against known answers."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +68,15 @@ def test_the_design_effect_of_a_share_is_pearsons_dispersion(rule, level, tmp_pa
     assert "sessions disagree" in repr(boot)
     boot.save(tmp_path / "fit.json")
     assert rl.load(tmp_path / "fit.json").saved_bootstrap.ci().equals(boot.ci())
+
+
+def test_an_interval_holds_every_known_peak_that_is_nearly_as_high():
+    fit = rl.load(Path(__file__).parent / "format1/fit.json", rl.example())
+    ends, likelihood = fit.bootstrap(2, jobs=1).ci().dropna(), rl.model().likelihood(rl.example())
+    peaks = [peak for peak in fit.other_peaks if likelihood(peak) > fit.loglik - 1.92]
+    assert peaks
+    for peak in peaks:
+        assert pd.Series(peak)[ends.index].between(ends.low, ends.high).all()
 
 
 def test_sessions_that_agree_too_well_narrow_nothing():

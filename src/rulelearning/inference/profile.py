@@ -86,6 +86,11 @@ def outline(estimate: Estimate, effects: Mapping[str, float], name: str) -> Prof
                 break  # The value makes some choice impossible.
             drop, peak = estimate.loglik - refit.loglik, refit.named
             points.append((line.value(place), drop))
+    for peak in estimate.other_peaks:
+        # The walk climbs from nearby, and may pass under a peak that the fit's search found.
+        drop = estimate.loglik - likelihood.loglik(likelihood.parameters.unchecked(peak))
+        if drop < np.interp(peak[name], *np.transpose(sorted(points))):
+            points = [point for point in points if point[0] != peak[name]] + [(peak[name], drop)]
     values, drops = zip(*sorted(points), strict=True)
     return Profile(values, drops, effects[name])
 
