@@ -60,8 +60,8 @@ class Trend(rl.LogitRule):
 
 
 def values_for(model):
-    """The 2002 estimates, with a small mass and middling values for any added rule."""
-    bounds, own = model.parameters, rl.papers.estimates(NEW)
+    """The published estimates, with a small mass and middling values for any added rule."""
+    bounds, own = model.parameters, rl.papers.estimates(model.name.split("+")[0])
     middling = {
         name: 0.05 if name.startswith("delta_") else min(low + 0.3, low + 0.05 * (high - low) * 6)
         for name, low, high, _ in bounds.itertuples()

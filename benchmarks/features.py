@@ -9,8 +9,7 @@ import numpy as np
 import rulelearning as rl
 from benchmarks.cases import NEW, Trend, values_for
 from benchmarks.targets import gradient
-from benchmarks.timing import command, once, shown
-from rulelearning.api.reporting import write_report
+from benchmarks.timing import command, median, once, shown
 
 SIZES = {"small": 1, "usual": 5, "tenfold": 50}
 """Sessions of 12 subjects who play two runs of 12 periods."""
@@ -64,7 +63,11 @@ def _jobs(folder, sessions, seed):
         lambda: rl.power(design, NEW, params, null="no-learning", sessions=[sessions], replicates=19),
         power,
     )
-    yield ("report", lambda: write_report(data, [NEW], folder / "a.html"), ["report", choices, "-o", folder / "b.html"])
+    yield (
+        "report",
+        lambda: rl.write_report(data, [NEW], folder / "a.html"),
+        ["report", choices, "-o", folder / "b.html"],
+    )
 
 
 def features(seed):
@@ -87,6 +90,6 @@ def actions(seed):
         design = rl.Design([["g", "g"]], {"g": rl.Game(payoffs)}, periods=12, subjects=25, repeat=10)
         model, params = rl.model(), values_for(rl.model())
         data, by_ewa = (model.simulate(design, params, seed=seed), rl.model("ewa").simulate(design, _EWA, seed=seed))
-        times = [gradient(rl.model(level=level), data, params) for level in ("population", "individual")]
+        times = [median(gradient(rl.model(level=level), data, params)) for level in ("population", "individual")]
         times += [once(lambda m=m, d=d: m.fit(d))[0] for m, d in ((model, data), (rl.model("ewa"), by_ewa))]
         yield count, *map(shown, times)

@@ -19,15 +19,14 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 
 
 def gradient(model, data, params, jobs=None):
-    likelihood = model.likelihood(data, jobs=jobs)
-    return median(lambda: likelihood.with_gradient(params))
+    return partial(model.likelihood(data, jobs=jobs).with_gradient, params)
 
 
 def gradients(seed):
     yield "job", "time", "measured", "target"
     for name, sessions, label in (NEW, 25, "2002 design"), (OLD, 1, "one 2001 session"):
         data, params = simulated(name, seed, sessions), rl.papers.estimates(name)
-        ours = [partial(rl.model(name).likelihood(data, jobs=jobs).with_gradient, params) for jobs in (None, 1)]
+        ours = [gradient(rl.model(name), data, params, jobs) for jobs in (None, 1)]
         g, threaded, single = in_turn([peer(name, data), *ours])
         numpy = median(partial(literal(name, data), params))
         yield f"{label}: the JAX peer's gradient", shown(g), "G", ""
@@ -35,29 +34,30 @@ def gradients(seed):
         yield f"{label}: `with_gradient`", shown(threaded), f"G / {g / threaded:.1f}", "G / 10"
         yield f"{label}: `with_gradient`, one thread", shown(single), f"G / {g / single:.1f}", ""
 
-    data, params = simulated(NEW, seed), rl.papers.estimates(NEW)
-    for level in "population", "individual":
-        basic = gradient(rl.model(level=level), data, params)
-        models = [
-            rl.model(f"{NEW}+{name}", level=level)
-            for name, rule in RULES.items()
-            if rule.individual == (level == "individual")
-        ]
-        ratios = {
-            model.name.split("+")[1]: gradient(model, data, values_for(model)) / basic
-            for model in [*models, rl.model(rules=[Trend], level=level)]
-        }
-        best, worst = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
-        measured = f"{ratios[best]:.2f} ({best}) to {ratios[worst]:.2f} ({worst}) times"
-        yield f"one added rule, {level} level", shown(basic * ratios[worst]), measured, "1.5 times"
-
-    basic, games = gradient(rl.model(), data, params), [["16", "9"]] * 25
-    for label, design in (
-        ("sessions", rl.papers.design(NEW).with_sessions(250)),
-        ("periods", rl.Design(games, periods=120, subjects=25)),
+    for name, sessions, level, label in (
+        (NEW, 25, "population", "2002 design"),
+        (NEW, 25, "individual", "2002 design, individual level"),
+        (OLD, 1, "population", "one 2001 session"),
     ):
-        seconds = gradient(rl.model(), rl.model().simulate(design, params, seed=seed), params)
+        yield f"{label}: one added rule", *_added_rule(name, simulated(name, seed, sessions), level), "1.5 times"
+
+    params, paper = rl.papers.estimates(NEW), rl.papers.design(NEW)
+    designs = paper, paper.with_sessions(250), rl.Design([["16", "9"]] * 25, periods=120, subjects=25)
+    basic, *larger = in_turn(
+        [gradient(rl.model(), rl.model().simulate(design, params, seed=seed), params) for design in designs]
+    )
+    for label, seconds in zip(("sessions", "periods"), larger, strict=True):
         yield f"gradient, ten times the {label}", shown(seconds), f"{seconds / basic:.1f} times", "12 times"
+
+
+def _added_rule(name, data, level):
+    """The slowest gradient with a rule that suits the level, and the range of all against the basic model's."""
+    rules = [word for word, rule in RULES.items() if rule.individual == (level == "individual")]
+    models = [rl.model(f"{name}+{word}", level=level) for word in rules] + [rl.model(name, rules=[Trend], level=level)]
+    calls = [gradient(model, data, values_for(model)) for model in [rl.model(name, level=level), *models]]
+    basic, *times = in_turn(calls, rounds=5)
+    (least, best), *_, (most, worst) = sorted(zip(times, [*rules, "a user's rule"], strict=True))
+    return shown(most), f"{least / basic:.2f} ({best}) to {most / basic:.2f} ({worst}) times"
 
 
 def jobs(seed):
@@ -69,6 +69,8 @@ def jobs(seed):
     both, one = (once(lambda n=n: fit.bootstrap(200, kind="parametric", jobs=n))[0] for n in (2, 1))
     yield "200 parametric replicates of it", shown(both), f"{both / g:,.0f} G", "2,000 G"
     yield "the same on one worker, against two", shown(one), f"{one / both:.2f} times", "1.8 times"
+    seconds = once(lambda: fit.bootstrap(1000, kind="parametric", seed=1))[0]
+    yield "1,000 parametric replicates", shown(seconds), f"{seconds / g:,.0f} G", "10,000 G"
     g, subjects = median(peer(OLD, simulated(OLD, seed, 1)), 2), simulated(OLD, seed)
     seconds = once(lambda: rl.model(OLD).fit_each(subjects))[0]
     yield ("91 individual `stahl2001` fits", shown(seconds), f"{seconds / g:,.0f} G (of one session)", "5,000 G")

@@ -7,7 +7,7 @@ import numpy as np
 
 import rulelearning as rl
 from rulelearning.inference import testing
-from rulelearning.inference.intervals import likelihood_interval, percentile_interval
+from rulelearning.inference.intervals import accepted, cut_off, percentile_interval
 from rulelearning.inference.refitting import Refitter
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
@@ -44,10 +44,10 @@ def target(job):
 
 def surely_covers(boot, name, value):
     """Whether the interval will hold the value, whatever the remaining replicates are."""
-    if name in boot.profiles:
-        low, high = likelihood_interval(np.full(2, boot.fit.values[name]), 0.95, boot.profiles[name])
+    draws, sessions = boot.draws[name].to_numpy(), boot.fit.sample.sessions
+    if profile := boot.profiles.get(name):
+        low, high = accepted(profile, cut_off(0.95, profile.design_effect, sessions))
     else:
-        draws, sessions = boot.draws[name].to_numpy(), boot.fit.sample.sessions
         low = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=1e9), 0.95, sessions)[0]
         high = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=-1e9), 0.95, sessions)[1]
     return low <= value <= high

@@ -1,1 +1,1 @@
-"""Errors, seeds, safe files and the one parallel map."""
+"""Errors and their wording, seeds, files, and the one parallel map."""

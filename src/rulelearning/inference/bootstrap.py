@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from numbers import Real
 from typing import Literal
 
 import pandas as pd
@@ -23,6 +25,8 @@ from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
 
 Kind = Literal["sessions", "parametric"]
+
+_AT_BOUND = 2e-6
 
 ASSUMES = {
     "sessions": "sessions are independent draws from one pool; subjects within them may differ",
@@ -78,22 +82,26 @@ class Draws:
 
     def ci(self, level: float = 0.95) -> pd.DataFrame:
         """Each parameter's interval, as the columns `low` and `high`."""
-        if not 0 < level < 1:
-            raise ModelError(f"The level is {level}. Give a share between 0 and 1, such as 0.95.")
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise ModelError(f"The level is {level!r}. Give a share between 0 and 1, such as 0.95.")
         ends = {name: self._interval(name, level) for name in self.fit.free}
+        for name in self.fit.gains.keys() & ends.keys():
+            # β1 is the gain over 1 − β0, so only the search's own limit on β0 would end it.
+            if ends.get(name.replace("beta1", "beta0"), (0, 0))[1] >= 1 - _AT_BOUND:
+                ends[name] = ends[name][0], math.inf
         return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(self.draws.columns)
 
     def _interval(self, name: str, level: float) -> tuple[float, float]:
-        draws = self.draws[name].to_numpy()
+        draws, sessions = self.draws[name].to_numpy(), self.fit.sample.sessions
         if name in self.profiles:
-            return likelihood_interval(draws, level, self.profiles[name])
-        return percentile_interval(draws, level, self.fit.sample.sessions if self.kind == "sessions" else None)
+            return likelihood_interval(draws, level, self.profiles[name], sessions)
+        return percentile_interval(draws, level, sessions if self.kind == "sessions" else None)
 
     def touches_bound(self, level: float = 0.95) -> dict[str, str]:
         """For each interval that reaches a bound: "lower", "upper" or "both"."""
         touched, ci = {}, self.ci(level)
         for name, (low, high) in self.fit.limits.items():
-            slack = 2e-6 * min(1, high - low)
+            slack = _AT_BOUND * min(1, high - low)
             ends = [
                 end
                 for end, at in (("lower", ci["low"][name] <= low + slack), ("upper", ci["high"][name] >= high - slack))

@@ -14,7 +14,9 @@ _ONE_SESSION = 0.05
 
 def _design_effect(scores: Floats, information: Floats, place: int) -> float:
     """The squares of the sessions' pulls on one estimate, over what the model expects of them once it is fitted."""
-    variance = np.linalg.inv(information.sum(axis=0) + np.eye(scores.shape[1]))
+    # The unit cube's own size bounds a variance. The sessions share that information, so that equal ones leave no pull.
+    information = information + np.eye(scores.shape[1]) / len(scores)
+    variance = np.linalg.inv(information.sum(axis=0))
     response, leverage = variance[place], information @ variance
     pulls = (scores - leverage @ scores.sum(axis=0)) @ response
     expected = response @ (information - leverage @ information).sum(axis=0) @ response

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rulelearning.core import pairs
 from rulelearning.core.errors import ModelError
+from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
 from rulelearning.games.validation import MOST_ACTIONS
 from rulelearning.inference.homogeneity import several_sessions
@@ -64,8 +65,10 @@ def _other_model(spec: Spec, name: str) -> Spec:
     if [mix.name for mix in fewer] != [mix.name for mix in spec.types]:
         return replace(spec, types=tuple(fewer))
     if name.startswith("no-"):
-        options = ", ".join(["no-learning", *(f"no-{rule.name}" for mix in spec.types for rule in mix.added)])
-        raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. Choose from: {options}.')
+        options = ["no-learning"] * any(mix.base.gain for mix in spec.types)
+        options += [f"no-{rule.name}" for mix in spec.types for rule in mix.added]
+        way_out = suggestion(name, options) if options else "Give values, as in theta=1, or a model."
+        raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. {way_out}')
     words = re.split(r"[\s|*+(]", name)
     own = {
         rule.name: rule for mix in spec.types for rule in mix.rules if not rule.built_in and rule.name.lower() in words

@@ -19,10 +19,21 @@ class Profile:
     """The fall of the profile log-likelihood at each."""
     design_effect: float = 1.0
 
-    @property
-    def roots(self) -> Floats:
-        """The square roots of the likelihood ratios, which are nearly linear on each side of the estimate."""
-        return np.array([math.sqrt(2 * max(drop, 0)) for drop in self.drops])
+
+def _students(degrees: int, share: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, share))
+
+
+def cut_off(level: float, design_effect: float = 1, sessions: int = 1) -> float:
+    """The largest square root of a likelihood ratio that is accepted.
+
+    The variance that the model explains has the normal quantile. What the design effect adds is known only from
+    the sessions, so it has Student's, for at least four degrees of freedom lest chance make it boundless.
+    """
+    share = (1 + level) / 2
+    return math.hypot(NormalDist().inv_cdf(share), _students(max(sessions - 1, 4), share) * (design_effect - 1) ** 0.5)
 
 
 def percentile_interval(draws: Floats, level: float, sessions: int | None = None) -> tuple[float, float]:
@@ -35,31 +46,29 @@ def percentile_interval(draws: Floats, level: float, sessions: int | None = None
     if len(draws) < 2:
         return math.nan, math.nan
     if sessions:
-        from scipy.special import stdtrit
-
-        tail = NormalDist().cdf(math.sqrt(sessions / (sessions - 1)) * float(stdtrit(sessions - 1, tail)))
+        tail = NormalDist().cdf(math.sqrt(sessions / (sessions - 1)) * _students(sessions - 1, tail))
     low, high = np.quantile(draws, [tail, 1 - tail], method="weibull").tolist()
     return low, high
 
 
-def likelihood_interval(draws: Floats, level: float, profile: Profile) -> tuple[float, float]:
-    """The values whose likelihood ratio is under a cut-off: that of χ², or that which holds `level` of the draws.
-
-    Percentiles fail with few sessions, because an estimate that has collapsed onto a bound simulates data that
-    stay there. The design effect raises the cut-off for sessions that differ, which no draw does.
-    """
-    draws, roots = draws[~np.isnan(draws)], profile.roots
-    if len(draws) < 2:
-        return math.nan, math.nan
-    drawn = float(np.quantile(np.interp(draws, profile.values, roots), level, method="weibull"))
-    cut = max(NormalDist().inv_cdf((1 + level) / 2), drawn) * math.sqrt(profile.design_effect)
-    points = list(zip(profile.values, roots.tolist(), strict=True))
-    crossings = [
+def accepted(profile: Profile, cut: float) -> tuple[float, float]:
+    """The least and the greatest value within a cut-off. The root of the ratio is nearly linear between points."""
+    roots = [(value, math.sqrt(2 * max(drop, 0))) for value, drop in zip(profile.values, profile.drops, strict=True)]
+    values = [value for value, root in roots if root <= cut] + [
         a + (b - a) * (cut - at_a) / (at_b - at_a)
-        for (a, at_a), (b, at_b) in pairwise(points)
+        for (a, at_a), (b, at_b) in pairwise(roots)
         if (at_a > cut) != (at_b > cut)
     ]
-    # Where the profile ends under the cut-off, the draws may know of values beyond it.
-    beyond = [end for end in percentile_interval(draws, level) if np.interp(end, profile.values, roots) <= cut]
-    held = [value for value, root in points if root <= cut] + crossings + beyond
-    return min(held), max(held)
+    return min(values), max(values)
+
+
+def likelihood_interval(draws: Floats, level: float, profile: Profile, sessions: int) -> tuple[float, float]:
+    """What the profile accepts, and the middle of the draws as far as a five times stricter test accepts it.
+
+    Percentiles alone fail with few sessions, because an estimate that has collapsed onto a bound simulates data
+    that stay there. The profile alone is a little too narrow, and the draws show on which side.
+    """
+    low, high = accepted(profile, cut_off(level, profile.design_effect, sessions))
+    least, most = accepted(profile, cut_off(1 - (1 - level) / 5))
+    drawn = [min(max(end, least), most) for end in percentile_interval(draws, level) if not math.isnan(end)]
+    return min([low, *drawn]), max([high, *drawn])

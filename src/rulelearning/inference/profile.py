@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,16 +14,16 @@ from rulelearning.core.parallel import Workers
 from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.curvature import interior
-from rulelearning.inference.effort import TEST, Effort
+from rulelearning.inference.effort import REFIT, TEST, Effort
 from rulelearning.inference.estimate import Estimate
-from rulelearning.inference.intervals import Profile
+from rulelearning.inference.intervals import Profile, cut_off
 from rulelearning.inference.refitting import Refitter
-from rulelearning.inference.space import Space
+from rulelearning.inference.space import ALMOST_ONE, Axis, Space
 from rulelearning.models.likelihood import Likelihood
 
 _POINTS = 15
-_FAR = 8
-"""A drop well past that of a 99% interval, since a profile may dip between two peaks."""
+_FAR = 0.9999
+"""The level up to which a quick profile goes on, since it may dip between two peaks."""
 
 
 @dataclass(frozen=True)
@@ -40,26 +40,36 @@ class _AtValue:
         if likelihood.loglik(space.working(space.point(likelihood.parameters.typical))[0]) == -np.inf:
             # Every rule that the value leaves is in play here, and none can make some choice.
             return -np.inf
-        return refitter(likelihood, seeds.generator(self.seed, "profile"), effort=TEST).loglik
+        return refitter(likelihood, seeds.generator(self.seed, "profile"), effort=TEST.suited(likelihood)).loglik
 
 
 class _Line:
-    """One parameter's values along its axis of the search's cube, through the estimates."""
+    """All the values of one parameter, on the scale of the search, from 0 to 1."""
+
+    value: Callable[[float], float]
 
     def __init__(self, estimate: Estimate, name: str) -> None:
-        self._space, self._point = interior(estimate, bounds_too=True)
-        self._name, self._axis = name, self._space.names.index(name)
-        slopes = self._space.working(self._point)[1]
+        space, point = interior(estimate, bounds_too=True)
+        parameters, coordinate, slopes = space.parameters, space.names.index(name), space.working(point)[1]
         information = slopes.T @ estimate.bound_likelihood.curvature(estimate.working)[2] @ slopes
-        self.place = float(self._point[self._axis])
-        self.error = max(
-            float(np.linalg.inv(information + np.eye(len(slopes.T)))[self._axis, self._axis]) ** 0.5, 0.005
-        )
-        """A rough standard error of the estimate's place."""
-
-    def value(self, place: float) -> float:
-        point = np.where(np.arange(len(self._point)) == self._axis, place, self._point)
-        return self._space.parameters.named(self._space.working(point)[0])[self._name]
+        error = float(np.linalg.inv(information + np.eye(len(point)))[coordinate, coordinate]) ** 0.5
+        self.error, self.longest_stride = max(error, 0.005), 0.15
+        """A rough standard error of the estimate's place, and a step that leaves no feature out."""
+        bounds = parameters.bounds[name]
+        if name in estimate.gains and name.replace("beta1", "beta0") in space.names:
+            # As β0 nears 1, β1 spans many more orders of magnitude than the gain does.
+            axis = Axis.of(bounds, 0, bounds.high / (1 - ALMOST_ONE))
+            self.place, self.value = axis.place(estimate.values[name]), lambda place: axis.value(place)[0]
+            self.error, self.longest_stride = min(self.error, 0.04), 0.04
+            return
+        if bounds.kind == "mass":
+            # It may take all that the other free masses have.
+            group = [parameters.names[i] for i in parameters.mass_group(space.places[coordinate])]
+            space = Space(parameters, {other: 0.0 for other in group if other != name} | space.fixed)
+            point, coordinate = space.point(estimate.working), space.names.index(name)
+        own = np.arange(len(point)) == coordinate
+        self.place = float(point[coordinate])
+        self.value = lambda place: parameters.named(space.working(np.where(own, place, point))[0])[name]
 
 
 def _around(estimate: Estimate, name: str) -> list[float]:
@@ -69,30 +79,38 @@ def _around(estimate: Estimate, name: str) -> list[float]:
     return [best, *(value for value in map(line.value, places) if abs(value - best) > 1e-9 * abs(best))]
 
 
-def outline(estimate: Estimate, effects: Mapping[str, float], name: str) -> Profile:
-    """A quick profile: a walk each way from the estimate, to a bound or a far drop."""
-    line, likelihood, refitter = _Line(estimate, name), estimate.bound_likelihood, Refitter.of(estimate)
+def _walk(estimate: Estimate, name: str, line: _Line, direction: int, effect: float) -> Iterator[tuple[float, float]]:
+    """Values and drops, each climbed to from the one before, as far as a bound or a far drop."""
+    likelihood, refitter = estimate.bound_likelihood, Refitter.of(estimate)
+    edge, far = (cut_off(level, effect, estimate.sample.sessions) ** 2 / 2 for level in (0.95, _FAR))
     # Starting afresh could swap latent types, whose values would then pass for each other's.
-    also = [likelihood.parameters.typical] if len(likelihood.learners) == 1 else []
-    points = [(estimate.values[name], 0.0)]
-    for direction in -1, 1:
-        place, stride, drop, peak = line.place, min(line.error, 0.1), 0.0, estimate.values
-        while drop < _FAR * effects[name] and (place if direction < 0 else 1 - place) > 1e-9:
-            place, stride = min(max(place + direction * stride, 0.0), 1.0), min(1.3 * stride, 0.15)
-            held = replace(refitter, fixed={**estimate.fixed, name: line.value(place)}, peaks=[peak])
-            try:
-                refit = held(likelihood, seeds.generator(0), also, Effort(0, 0, 0))
-            except ModelError:
-                break  # The value makes some choice impossible.
-            drop, peak = estimate.loglik - refit.loglik, refit.named
-            points.append((line.value(place), drop))
+    afresh = len(likelihood.learners) == 1
+    place, stride, drop, peak = line.place, min(line.error, 0.1), 0.0, estimate.values
+    while drop < far and (place if direction < 0 else 1 - place) > 1e-9:
+        place, stride = min(max(place + direction * stride, 0.0), 1.0), min(1.3 * stride, line.longest_stride)
+        held = replace(refitter, fixed={**estimate.fixed, name: line.value(place)}, peaks=[peak])
+        try:
+            refit = held(likelihood, seeds.generator(0), [likelihood.parameters.typical] * afresh, Effort(0, 0, 0))
+        except ModelError:
+            return  # The value makes some choice impossible.
+        if afresh and drop <= edge < estimate.loglik - refit.loglik:
+            # An interval would end here, unless another peak is higher.
+            refit.run(REFIT.suited(likelihood), [likelihood.parameters.unchecked(p) for p in estimate.other_peaks])
+        drop, peak = estimate.loglik - refit.loglik, refit.named
+        yield line.value(place), drop
+
+
+def outline(estimate: Estimate, effects: Mapping[str, float], name: str) -> Profile:
+    """A quick profile: a walk each way from the estimate."""
+    line, likelihood = _Line(estimate, name), estimate.bound_likelihood
+    drops = {value: drop for way in (-1, 1) for value, drop in _walk(estimate, name, line, way, effects[name])}
+    drops[estimate.values[name]] = 0.0
     for peak in estimate.other_peaks:
-        # The walk climbs from nearby, and may pass under a peak that the fit's search found.
+        # A walk may pass under a peak that the fit's search found.
         drop = estimate.loglik - likelihood.loglik(likelihood.parameters.unchecked(peak))
-        if drop < np.interp(peak[name], *np.transpose(sorted(points))):
-            points = [point for point in points if point[0] != peak[name]] + [(peak[name], drop)]
-    values, drops = zip(*sorted(points), strict=True)
-    return Profile(values, drops, effects[name])
+        if drop < np.interp(peak[name], *np.transpose(sorted(drops.items()))):
+            drops[peak[name]] = drop
+    return Profile(sorted(drops), [drops[value] for value in sorted(drops)], effects[name])
 
 
 def profile(estimate: Estimate, name: str, values: Sequence[float] | None, seed: int, workers: Workers) -> pd.DataFrame:

@@ -14,13 +14,13 @@ from rulelearning.models.layout import check_masses
 from rulelearning.models.parameters import Parameters
 from rulelearning.rules.parameter import SMALLEST_MASS, Parameter
 
-_ALMOST_ONE = 1 - 1e-6
+ALMOST_ONE = 1 - 1e-6
 """A free β0 stops here where the gain is (1 − β0) β1, so that β1 stays finite."""
 _MASS_BEND = 0.01
 _MASS_REACH = math.log1p(1 / _MASS_BEND)
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """From 0 to 1 onto `start` to `end`: evenly, or, with a `bend`, evenly in ln(distance + bend)."""
 
     start: float
@@ -28,7 +28,7 @@ class _Axis(NamedTuple):
     bend: float = 0.0
 
     @classmethod
-    def of(cls, bounds: Parameter, low: float, high: float) -> _Axis:
+    def of(cls, bounds: Parameter, low: float, high: float) -> Axis:
         bend = bounds.log_from or 0.0
         return cls(high, low, bend) if bend < 0 else cls(low, high, bend)
 
@@ -85,11 +85,11 @@ class Space:
                 continue
             beta0, beta1 = part.start + layout.index["beta0"], part.start + layout.index["beta1"]
             if prefix + "beta0" in limits:
-                public[beta0], limits[prefix + "beta0"] = 1.0, (0.0, _ALMOST_ONE)
+                public[beta0], limits[prefix + "beta0"] = 1.0, (0.0, ALMOST_ONE)
                 if fixed.get(prefix + "beta1"):
                     # With β1 fixed, the gain follows β0, and the gain's bound becomes one on β0.
                     lowest = 1 - layout.parameters["beta1"].high / public[beta1]
-                    limits[prefix + "beta0"] = (min(max(lowest, 0.0), _ALMOST_ONE), _ALMOST_ONE)
+                    limits[prefix + "beta0"] = (min(max(lowest, 0.0), ALMOST_ONE), ALMOST_ONE)
                     self._tied.append((beta1, beta0, public[beta1]))
             elif public[beta0] == 1:
                 limits.pop(prefix + "beta1", None)
@@ -112,7 +112,7 @@ class Space:
             spare = left - (len(members) + 1) * SMALLEST_MASS
             self._masses.append(_Masses([self.places[c] for c in coordinates], coordinates, SMALLEST_MASS, spare))
         self._axes = [
-            (coordinate, place, _Axis.of(parameters.bounds[name], *limits[name]))
+            (coordinate, place, Axis.of(parameters.bounds[name], *limits[name]))
             for coordinate, (name, place) in enumerate(zip(self.names, self.places, strict=True))
             if parameters.bounds[name].kind != "mass"
         ]

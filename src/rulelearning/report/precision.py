@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
-from rulelearning.core.words import counted
+from rulelearning.core.words import counted, listing
 from rulelearning.inference import sandwich
 from rulelearning.inference.bootstrap import Draws
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
+from rulelearning.inference.testing import chi2_p_value
 from rulelearning.report.phrases import failure_notes
 
-_UNLIKE = 2
-"""A design effect from which a table remarks on it."""
 _ENOUGH_REPLICATES = 200
 _KINDS = {"sessions": "whole sessions resampled", "parametric": "parametric"}
 
@@ -28,12 +28,32 @@ class Precision(NamedTuple):
     notes: list[str]
 
 
+def _touching(end: str, limit: float) -> str:
+    if end != "lower" and math.isinf(limit):
+        return "interval has no upper end"
+    return f"interval touches {'both bounds' if end == 'both' else f'the {end} bound'}"
+
+
+def _few_sessions(draws: Draws) -> Iterator[str]:
+    sessions = draws.fit.sample.sessions
+    if draws.kind == "sessions" and sessions < ENOUGH_SESSIONS:
+        yield f"{sessions} sessions are too few to resample: errors and intervals may be much too small."
+    if draws.profiles:
+        differ = ", and widen where sessions disagree" * (sessions > 1)
+        yield f"With few sessions, intervals rest on the profile likelihood as well as the replicates{differ}."
+    effects = {name: profile.design_effect for name, profile in draws.profiles.items()}
+    unlike = [name for name, x in effects.items() if chi2_p_value((sessions - 1) * x, sessions - 1) < 0.01]
+    if unlike:
+        factors = listing(f"{name} {effects[name] ** 0.5:.1f}" for name in unlike)
+        yield f"These sessions are not alike. Go by the intervals, or multiply the standard errors by: {factors}."
+
+
 def _by_bootstrap(draws: Draws) -> Precision:
     total, failed = len(draws.outcomes), len(draws.failures)
     remarks: dict[str, list[str]] = {name: [] for name in draws.fit.free}
     for name, end in draws.touches_bound().items():
         if end != draws.fit.on_bound.get(name):
-            remarks[name].append(f"interval touches {'both bounds' if end == 'both' else f'the {end} bound'}")
+            remarks[name].append(_touching(end, draws.fit.limits[name][1]))
     for name in draws.fit.free:
         if idle := int(draws.draws[name].isna().sum()) - failed:
             remarks[name].append(f"no effect in {counted(idle, 'replicate')}")
@@ -41,12 +61,8 @@ def _by_bootstrap(draws: Draws) -> Precision:
         f"Bootstrap: {counted(total, 'replicate')}, {_KINDS[draws.kind]}, seed {draws.seed}. "
         f"It assumes that {draws.assumes}."
     ]
-    if draws.profiles:
-        notes.append("With few sessions, intervals follow the profile likelihood, cut where the replicates say.")
-    for name, profile in draws.profiles.items():
-        if profile.design_effect >= _UNLIKE:
-            remarks[name].append(f"sessions disagree, so the interval is {profile.design_effect**0.5:.1f} times wider")
-    if total - failed < _ENOUGH_REPLICATES:
+    notes += _few_sessions(draws)
+    if draws.fit.free and total - failed < _ENOUGH_REPLICATES:
         notes.append(f"The intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates.")
     return Precision(draws.ci().assign(se=draws.se), remarks, notes + failure_notes(draws.failures, total))
 

@@ -43,7 +43,8 @@ def bootstrap(draws: Draws, names: Sequence[str] | None) -> Figure:
         _histogram(ax, draws.draws[name].to_numpy(), "replicates")
         ax.axvline(fit.values[name], color=style.INK, label="estimate")
         for end, text in ("low", "95% interval"), ("high", None):
-            ax.axvline(ci[end][name], color=style.VERMILION, linestyle="--", lw=1.2, label=text)
+            if np.isfinite(ci[end][name]):
+                ax.axvline(ci[end][name], color=style.VERMILION, linestyle="--", lw=1.2, label=text)
         ax.set_title(style.label(name, 20), fontsize=9)
         ax.xaxis.set_major_locator(MaxNLocator(3))
     title = f"Bootstrap of {fit.model_name}: {counted(len(draws.outcomes), 'replicate')}"
