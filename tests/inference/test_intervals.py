@@ -25,7 +25,7 @@ def parabola(low=-9, high=9, design_effect=1):
     return Profile(values, values**2 / 2, design_effect)
 
 
-Z95, Z99, T95 = 1.959964, 2.575829, 2.776445
+Z95, Z98, T95 = 1.959964, 2.326348, 2.776445
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ Z95, Z99, T95 = 1.959964, 2.575829, 2.776445
         (0 * NORMAL, parabola(), (-Z95, Z95)),
         (NORMAL * np.nan, parabola(), (-Z95, Z95)),
         (NORMAL + 0.3, parabola(), (-Z95, Z95 + 0.3)),
-        (np.exp(9 * NORMAL), parabola(), (-Z95, Z99)),
+        (np.exp(9 * NORMAL), parabola(), (-Z95, Z98)),
         (NORMAL, parabola(design_effect=2), (-np.hypot(Z95, T95), np.hypot(Z95, T95))),
         (NORMAL.clip(0), parabola(low=0), (0, Z95)),
     ],

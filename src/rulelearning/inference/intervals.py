@@ -10,6 +10,9 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 
+_STRETCH = 0.4
+"""Draws may stretch a 95% likelihood interval as far as the 98% one. The calibration study chose that."""
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -63,12 +66,12 @@ def accepted(profile: Profile, cut: float) -> tuple[float, float]:
 
 
 def likelihood_interval(draws: Floats, level: float, profile: Profile, sessions: int) -> tuple[float, float]:
-    """What the profile accepts, and the middle of the draws as far as a five times stricter test accepts it.
+    """What the profile accepts, and the middle of the draws as far as it accepts them at a higher level.
 
     Percentiles alone fail with few sessions, because an estimate that has collapsed onto a bound simulates data
     that stay there. The profile alone is a little too narrow, and the draws show on which side.
     """
     low, high = accepted(profile, cut_off(level, profile.design_effect, sessions))
-    least, most = accepted(profile, cut_off(1 - (1 - level) / 5))
+    least, most = accepted(profile, cut_off(1 - _STRETCH * (1 - level)))
     drawn = [min(max(end, least), most) for end in percentile_interval(draws, level) if not math.isnan(end)]
     return min([low, *drawn]), max([high, *drawn])
