@@ -15,8 +15,8 @@ from studies.worlds import MODEL, TRUTH, experiment
 INTERIOR = ["nu1", "theta", "sigma", "delta_herd", "epsilon", "beta1", "tau"]
 DRAWS = 59
 """The fewest replicates that reach the tails of a 95% interval from 25 sessions."""
-NULL_DRAWS = 19
-"""With these, a 5% test rejects only if none reaches the observed statistic."""
+NULL_DRAWS = testing.FIRST_LOOK
+"""With these 19, a 5% test rejects only if none reaches the observed statistic."""
 
 TARGETS = {("target", 25, "unlike"): 1, ("target", 5, "unlike"): 1}
 COUNTS = {
@@ -70,13 +70,15 @@ def coverage(fit, truth, seed):
 
 def _cheapest_first(replicate):
     """Every simulated pair of statistics, with those that need the whole search last."""
-    hasty, near = replace(replicate, observed=0), []
+    hasty, pairs = replace(replicate, rival=None), []
     for number in range(NULL_DRAWS):
-        if replicate.is_near((pair := hasty(number))[0]):
-            near.append((-pair[0], number))
-        else:
-            yield pair
-    yield from (replicate(number) for _, number in sorted(near))
+        pairs.append(hasty(number))
+        if not replicate.is_near(pairs[-1][0]):
+            yield pairs[-1]
+    statistics = np.array(pairs)[:, 0]
+    for number in np.argsort(-statistics).tolist():
+        if replicate.is_near(statistics[number]):
+            yield pairs[number] if testing.is_far_from_significance(replicate.rival, statistics) else replicate(number)
 
 
 def size(restricted, full, seed):

@@ -180,3 +180,15 @@ def test_replicates_near_the_observed_statistic_get_the_whole_search(monkeypatch
     assert test.statistic > 2
     assert 99 in test.draws
     assert not any(-3 < draw - test.statistic < 1 for draw in test.draws)
+
+
+@pytest.mark.parametrize("reach", [3, 4])
+def test_no_long_search_is_spent_on_data_that_are_far_from_significance(monkeypatch, cournot, reach):
+    from rulelearning.inference.contest import Contest, Contrast
+
+    null = {"theta": float(cournot.profile("theta", jobs=1)["drop"].sub(2).abs().idxmin())}
+    observed = cournot.test(null, jobs=1).statistic
+    short = iter([observed + 0.5] * reach + [observed - 0.5] * 99)
+    monkeypatch.setattr(Contest, "__call__", lambda *_: (None, None, Contrast(next(short), 0.0)))
+    monkeypatch.setattr(Contest, "search_on", lambda *_: Contrast(99.0, 0.0))
+    assert cournot.test(null, bootstrap=24, jobs=1).p_value == (1 if reach == 3 else 5 / 25)

@@ -83,8 +83,9 @@ class NullReplicate:
     generator: Generator
     contest: Contest
     seed: int
-    observed: float
     effort: Effort
+    rival: float | None
+    """The observed statistic, if replicates near it are to get the search that the data got."""
 
     def __call__(self, number: int) -> list[float]:
         rng = seeds.generator(self.seed, "test", number)
@@ -92,9 +93,5 @@ class NullReplicate:
         return list(self.contest.search_on(null, full, self.effort) if self.is_near(contrast.statistic) else contrast)
 
     def is_near(self, statistic: float) -> bool:
-        """Whether a replicate might change sides, given the search that the data got.
-
-        A short search understates the statistic, which would reject too often. That does not matter for data
-        that are nowhere near significance.
-        """
-        return self.observed > 2 and -3 < statistic - self.observed < 1
+        """Whether it might change sides. A short search understates the statistic, which would reject too often."""
+        return self.rival is not None and -3 < statistic - self.rival < 1

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +19,15 @@ from rulelearning.inference.effort import FULL
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate, title
 from rulelearning.inference.fitting import lift
 from rulelearning.inference.generator import Generator
-from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
 from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.models.nesting import Embedding
 
 REPLICATES = 199
+FIRST_LOOK = 19
+"""Short searches that show whether the p-value is small enough to be worth long ones."""
+_NEVER_SIGNIFICANT = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -113,7 +118,26 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
         alternative = replace(alternative, peaks=alternative.peaks[:1])
     observed = Contrast.of(big.session_logliks(working) - small.session_logliks(null.working), embedding is not None)
     contest = Contest(Refitter.of(null), alternative, embedding)
-    return observed, NullReplicate(Generator.of(null), contest, seed, observed.statistic, FULL.times(full.effort))
+    rival = observed.statistic if observed.statistic > _NEVER_SIGNIFICANT else None
+    return observed, NullReplicate(Generator.of(null), contest, seed, FULL.times(full.effort), rival)
+
+
+def is_far_from_significance(observed: float, first_look: Floats) -> bool:
+    """Whether the p-value is about a quarter or more, so that no longer search can matter."""
+    return bool((first_look >= observed).sum() >= 4)
+
+
+def _simulate(replicate: NullReplicate, count: int, identity: Mapping[str, Any], runner: Runner) -> list[Outcome]:
+    done: list[Outcome] = []
+    if replicate.rival is not None:
+        hasty = replace(replicate, rival=None)
+        done = Runner(runner.workers).run(hasty, FIRST_LOOK, "A first look at the null", identity)
+        statistics = columns_of(done, 2)[0]
+        if is_far_from_significance(replicate.rival, statistics):
+            replicate = hasty
+        elif any(map(replicate.is_near, statistics)):
+            done = []
+    return runner.run(replicate, count, "Simulating the null", identity, done[:count])
 
 
 def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
@@ -124,7 +148,7 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
     clustered = full.sample.sessions >= ENOUGH_SESSIONS
     count = (REPLICATES if fails else 0) if replicates is None else replicates
     identity = {**identity_of(full), "null": identity_of(null), "seed": seed}
-    outcomes = runner.run(replicate, count, "Simulating the null", identity) if count else []
+    outcomes = _simulate(replicate, count, identity, runner) if count else []
     statistics, zs = columns_of(outcomes, 2)
     df = full.n_parameters - null.n_parameters if embedding else None
     chi2 = chi2_p_value(observed.statistic, df or 0)
