@@ -15,6 +15,11 @@ ACTIONS = [0, 1, 1, 1, 0, -1]
 TWO_ROLES = Game(roles={"a": {"payoffs": [[1, 0], [0, 2]]}, "b": {"payoffs": [[0, 1], [3, 0]]}})
 
 
+def test_na_is_a_name_among_other_names(write, game):
+    data = read(write(HEADER + "none,1,NA,C\nnone,1,JB,D\n"), game)
+    assert (data.sessions.tolist(), data.subjects.tolist()) == (["none"], ["JB", "NA"])
+
+
 def test_layout(write, game):
     data = read(write(HEADER + "s10,1,x,C\ns2,2,10,D\ns2,1,9,D\ns2,1,10,C\n"), game)
     assert data.sessions.tolist() == ["s2", "s10"]
@@ -113,6 +118,9 @@ def test_where_and_games_beside_the_file(write):
         (HEADER + '"a\nb",1,1,C\n1,1,2,X\n', 'line 4: action "X"'),
         (HEADER + "1,1,1,C\n1,1,1,C\n", "line 3: subject 1 has two choices .* line 2"),
         (HEADER + "1,,1,C\n", "line 2: the period is missing"),
+        (HEADER + "1,1,1,C\nNaN,1,2,C\n", "line 3: the session is missing"),
+        (HEADER + "1,1,1,C\n#DIV/0!,1,2,C\n", "line 3: the session is missing"),
+        (HEADER + "1,1,1,C\n1,1,NA,C\n", "line 3: the subject is missing"),
         (HEADER + "1,1,5,1,C\n", "line 2: 5 cells"),
         (HEADER + "".join(f"1,{t},1,C\n" for t in range(99)) + "1,1,5,1,C\n", "line 101: 5 cells"),
         (HEADER + '1,1,1,C\n1,1,2,"D\n', "line 3: a quotation mark"),

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
+import re
+
 import numpy as np
 
-from rulelearning.core.arrays import Ints
+from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.readers.labels import BLANKS, Column, folded
+from rulelearning.data.readers.labels import BLANKS, Column, folded, value
 from rulelearning.data.readers.request import column_option, is_private, wanted
 from rulelearning.data.readers.rows import KEYS, Log, Rows
 from rulelearning.data.readers.table import Table
 
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 FLAGS = ("bot", "demo", "excluded")
 """What oTree says about a participant or a session."""
 
@@ -121,13 +125,20 @@ def _hide_people(rows: Rows) -> None:
     rows.log.notes.append("Subjects were given numbers, since their labels may identify people.")
 
 
+def _missing(column: Column, name: str) -> Bools:
+    """A session or a subject may be called "NA", but not where all the others have numbers."""
+    marks = BLANKS | {folded(text) for text in column.labels if _SPREADSHEET_ERROR.fullmatch(text)}
+    others = [text for text in column.labels if folded(text) not in marks]
+    numbered = bool(others) and not any(math.isnan(value(text)) for text in others)
+    return column.among(marks) if numbered or name in ("run", "period") else column.blank()
+
+
 def _order_keys(rows: Rows) -> None:
     for name in KEYS:
         if name not in rows:
             continue
         rows.columns[name], merged = rows[name].ordered()
-        blank = rows[name].among(BLANKS) if name in ("run", "period") else rows[name].blank()
-        if blank.any():
+        if (blank := _missing(rows[name], name)).any():
             raise rows.error(rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row.")
         if merged:
             rows.log.warnings.append(
