@@ -20,18 +20,18 @@ NULL_DRAWS = testing.FIRST_LOOK
 
 TARGETS = {("target", 25, "unlike"): 1, ("target", 5, "unlike"): 1}
 COUNTS = {
-    ("coverage", 25, "alike"): 300,
-    ("coverage", 25, "unlike"): 150,
-    ("coverage", 5, "alike"): 400,
-    ("coverage", 5, "unlike"): 250,
-    ("no-learning", 25, "alike"): 500,
-    ("no-learning", 5, "alike"): 600,
-    ("no-reciprocity", 25, "alike"): 500,
-    ("no-reciprocity", 5, "alike"): 600,
-    ("no-learning", 25, "unlike"): 150,
-    ("no-learning", 5, "unlike"): 200,
-    ("no-reciprocity", 25, "unlike"): 150,
-    ("no-reciprocity", 5, "unlike"): 200,
+    ("coverage", 25, "alike"): 192,
+    ("coverage", 25, "unlike"): 96,
+    ("coverage", 5, "alike"): 256,
+    ("coverage", 5, "unlike"): 160,
+    ("no-learning", 25, "alike"): 320,
+    ("no-learning", 5, "alike"): 384,
+    ("no-reciprocity", 25, "alike"): 320,
+    ("no-reciprocity", 5, "alike"): 384,
+    ("no-learning", 25, "unlike"): 96,
+    ("no-learning", 5, "unlike"): 128,
+    ("no-reciprocity", 25, "unlike"): 96,
+    ("no-reciprocity", 5, "unlike"): 128,
 }
 
 
