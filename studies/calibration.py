@@ -7,6 +7,7 @@ import numpy as np
 
 import rulelearning as rl
 from rulelearning.inference import testing
+from rulelearning.inference.estimate import ENOUGH_SESSIONS
 from rulelearning.inference.intervals import accepted, cut_off, percentile_interval
 from rulelearning.inference.refitting import Refitter
 from studies import store
@@ -84,7 +85,7 @@ def _cheapest_first(replicate):
 def size(restricted, full, seed):
     """Whether `rl.lr_test` with NULL_DRAWS rejects at 5%, with no more simulations than it takes to know."""
     observed, replicate = testing.prepare(restricted, full, seed)
-    rejects = np.array([observed.statistic > 0, observed.statistic > 0 and full.sample.sessions >= 10])
+    rejects = np.array([observed.statistic > 0, observed.statistic > 0 and full.sample.sessions >= ENOUGH_SESSIONS])
     pairs = _cheapest_first(replicate)
     while rejects.any() and (pair := next(pairs, None)):
         rejects &= [testing.simulated_p_value(own, np.array([x])) < 1 for own, x in zip(observed, pair, strict=True)]
@@ -116,7 +117,7 @@ def main():
             intervals.append([sessions, kind, len(trials), *rates])
         else:
             rates = {key: store.rate([t[key] for t in trials]) for key in ("simulated", "clustered", "chi2")}
-            rates |= {} if sessions >= 10 else {"clustered": "–"}
+            rates |= {} if sessions >= ENOUGH_SESSIONS else {"clustered": "–"}
             tests.append([sessions, kind, what, len(trials), *rates.values()])
     print(store.markdown(["sessions", "they are", "trials", *INTERIOR], intervals), end="\n\n")
     print(store.markdown(["sessions", "they are", "null", "trials", "simulated p", "clustered p", "χ²"], tests))

@@ -81,14 +81,15 @@ def _around(estimate: Estimate, name: str) -> list[float]:
 
 def _walk(estimate: Estimate, name: str, line: _Line, direction: int, effect: float) -> Iterator[tuple[float, float]]:
     """Values and drops, each climbed to from the one before, as far as a bound or a far drop."""
-    likelihood, refitter = estimate.bound_likelihood, Refitter.of(estimate)
+    likelihood = estimate.bound_likelihood
     edge, far = (cut_off(level, effect, estimate.sample.sessions) ** 2 / 2 for level in (0.95, _FAR))
     # Starting afresh could swap latent types, whose values would then pass for each other's.
     afresh = len(likelihood.learners) == 1
     place, stride, drop, peak = line.place, min(line.error, 0.1), 0.0, estimate.values
     while drop < far and (place if direction < 0 else 1 - place) > 1e-9:
         place, stride = min(max(place + direction * stride, 0.0), 1.0), min(1.3 * stride, line.longest_stride)
-        held = replace(refitter, fixed={**estimate.fixed, name: line.value(place)}, peaks=[peak])
+        value = line.value(place)
+        held = Refitter(likelihood.spec, {**estimate.fixed, name: value}, [peak])
         try:
             refit = held(likelihood, seeds.generator(0), [likelihood.parameters.typical] * afresh, Effort(0, 0, 0))
         except ModelError:
@@ -97,7 +98,7 @@ def _walk(estimate: Estimate, name: str, line: _Line, direction: int, effect: fl
             # An interval would end here, unless another peak is higher.
             refit.run(REFIT.suited(likelihood), [likelihood.parameters.unchecked(p) for p in estimate.other_peaks])
         drop, peak = estimate.loglik - refit.loglik, refit.named
-        yield line.value(place), drop
+        yield value, drop
 
 
 def outline(estimate: Estimate, effects: Mapping[str, float], name: str) -> Profile:
