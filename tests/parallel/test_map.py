@@ -11,6 +11,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+from loky.backend.queues import Queue as LokyQueue
 
 import rulelearning as rl
 from rulelearning.core.parallel import Failure, Workers
@@ -79,6 +80,19 @@ def test_closing_stops_a_worker_in_mid_item(tmp_path):
     with closing(Workers(2).each(shared(tmp_path, linger), range(6), "Work")) as results:
         next(results)
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_no_thread_is_left_to_be_cut_off_when_the_program_ends(tmp_path, monkeypatch):
+    def late_to_end(*arguments):
+        feed(*arguments)
+        time.sleep(0.3)
+        ended.append(True)
+
+    feed, ended, before = LokyQueue._feed, [], set(threading.enumerate())
+    monkeypatch.setattr(LokyQueue, "_feed", staticmethod(late_to_end))
+    Workers(2).map(shared(tmp_path), range(6), "Work")
+    assert ended == [True]
+    assert set(threading.enumerate()) <= before
 
 
 def test_work_that_cannot_travel_runs_here_but_is_refused_for_an_executor(caplog):

@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +29,7 @@ _SECONDS_TO_START = 1.0
 """About what a helper needs to load the engine."""
 _SECONDS_A_BATCH = 0.5
 _SECONDS_A_LOOK = 0.2
+_SECONDS_TO_END = 2.0
 _TRIES = 3
 
 _log = logging.getLogger("rulelearning")
@@ -175,8 +176,18 @@ def _run(places: Sequence[int]) -> list[Any]:
     return list(map(_task(), places))
 
 
+def _await_threads(earlier: Collection[threading.Thread], helpers: Collection[_Helper]) -> None:
+    """A pool's feeder thread outlives its shutdown, and is the one that frees its semaphores.
+
+    If the program ends in the middle of that, loky warns the user of a leak.
+    """
+    for thread in threading.enumerate():
+        if thread.is_alive() and (thread in helpers or (thread.name == "QueueFeederThread" and thread not in earlier)):
+            thread.join(_SECONDS_TO_END)
+
+
 def on_cores(task: Task, items: Sequence[Any], cores: int) -> Finished:
-    backlog = _Backlog(task, items, cores)
+    backlog, earlier = _Backlog(task, items, cores), threading.enumerate()
     helpers = [_Helper(backlog, rank) for rank in range(1, min(cores, len(items)))]
     if helpers:
         backlog.pack()
@@ -194,3 +205,4 @@ def on_cores(task: Task, items: Sequence[Any], cores: int) -> Finished:
         backlog.over.set()
         for helper in helpers:
             helper.dismiss()
+        _await_threads(earlier, helpers)
