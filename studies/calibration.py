@@ -33,6 +33,8 @@ COUNTS = {
     ("no-learning", 5, "unlike"): 128,
     ("no-reciprocity", 25, "unlike"): 96,
     ("no-reciprocity", 5, "unlike"): 128,
+    ("nu1", 5, "alike"): 128,
+    ("nu1", 5, "unlike"): 128,
 }
 
 
@@ -98,9 +100,11 @@ def trial(targets, job):
     values = TRUTH | ({"beta1": 0} if what == "no-learning" else {})
     data, basic = experiment(sessions, kind, values, "trial", what, number), rl.model(MODEL)
     fit = basic.fit(data, jobs=1)
+    truth = TRUTH if kind == "alike" else targets["target", sessions, kind][0]
     if what == "coverage":
-        truth = TRUTH if kind == "alike" else targets["target", sessions, kind][0]
         return coverage(fit, {name: truth[name] for name in INTERIOR}, number)
+    if what in truth:
+        return size(basic.fit(data, fix={what: truth[what]}, jobs=1), fit, number)
     if what == "no-learning":
         return size(basic.fit(data, fix={"beta0": 1, "beta1": 0}, jobs=1), fit, number)
     return size(fit, rl.model(f"{MODEL}+reciprocity").fit(data, jobs=1), number)

@@ -10,6 +10,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
 from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.variation import Variation
 from rulelearning.models.simulation import simulate
 from rulelearning.models.spec import Spec
 
@@ -21,10 +22,14 @@ class Generator:
     spec: Spec
     design: Design
     working: Floats
+    variation: Variation | None = None
+    """If given, each session draws its own values from it."""
 
     @classmethod
-    def of(cls, estimate: Estimate) -> Generator:
-        return cls(estimate.bound_likelihood.spec, estimate.data.design, estimate.working)
+    def of(cls, estimate: Estimate, variation: Variation | None = None) -> Generator:
+        return cls(estimate.bound_likelihood.spec, estimate.data.design, estimate.working, variation)
 
     def __call__(self, rng: np.random.Generator) -> Experiment:
-        return simulate(self.spec, self.design.layout(rng), self.working[None], int(rng.integers(2**62)))
+        empty = self.design.layout(rng)
+        working = self.variation.draw(rng, empty.n_sessions) if self.variation else self.working[None]
+        return simulate(self.spec, empty, working, int(rng.integers(2**62)))

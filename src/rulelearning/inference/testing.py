@@ -22,6 +22,7 @@ from rulelearning.inference.generator import Generator
 from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
 from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
+from rulelearning.inference.variation import Variation, variation_of
 from rulelearning.models.nesting import Embedding
 
 REPLICATES = 199
@@ -52,6 +53,8 @@ class Verdict:
     """The difference of the log-likelihoods over its standard error across sessions, given enough of them."""
     clustered_p_value: float = math.nan
     """How often the null's simulations reach that z. Unlike sessions inflate the statistic, but not z."""
+    spread: float = 0.0
+    """How much the null's simulated sessions differ in their parameters, as a share of each one's search range."""
     draws: Floats
     """The statistic in each replicate; NaN where it failed."""
     failures: dict[int, str]
@@ -83,7 +86,9 @@ def _check_comparable(null: Estimate, full: Estimate) -> None:
             )
 
 
-def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None) -> str | None:
+def _why_chi2_fails(
+    null: Estimate, full: Estimate, embedding: Embedding | None, variation: Variation | None
+) -> str | None:
     if embedding is None:
         return "the models are not nested"
     limits = full.limits
@@ -95,7 +100,17 @@ def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None)
         reasons.append("parameters lose their effect under the null")
     if others := [name for name in {**null.on_bound, **full.on_bound} if name not in edges]:
         reasons.append(f"estimates are on a bound ({listing(others)})")
+    if variation and variation.is_significant:
+        reasons.append("the sessions differ from each other")
     return "; ".join(reasons) or None
+
+
+def _null_generator(null: Estimate, full: Estimate, embedding: Embedding | None) -> Generator:
+    """Too few sessions to cluster by are simulated as unlike as they are, lest that pass for an effect."""
+    if null.sample.sessions >= ENOUGH_SESSIONS:
+        return Generator.of(null)
+    tested = [name for name, theirs in embedding.names.items() if theirs not in full.fixed] if embedding else []
+    return Generator.of(null, variation_of(null, null.fixed.keys() - tested))
 
 
 def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullReplicate]:
@@ -119,7 +134,8 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
     observed = Contrast.of(big.session_logliks(working) - small.session_logliks(null.working), embedding is not None)
     contest = Contest(Refitter.of(null), alternative, embedding)
     rival = observed.statistic if observed.statistic > _NEVER_SIGNIFICANT else None
-    return observed, NullReplicate(Generator.of(null), contest, seed, FULL.times(full.effort), rival)
+    generator = _null_generator(null, full, embedding)
+    return observed, NullReplicate(generator, contest, seed, FULL.times(full.effort), rival)
 
 
 def is_far_from_significance(observed: float, first_look: Floats) -> bool:
@@ -143,8 +159,8 @@ def _simulate(replicate: NullReplicate, count: int, identity: Mapping[str, Any],
 def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
     check_count(replicates or 0, "replicates", 0)
     observed, replicate = prepare(null, full, seed)
-    embedding = replicate.contest.embedding
-    fails = _why_chi2_fails(null, full, embedding)
+    embedding, variation = replicate.contest.embedding, replicate.generator.variation
+    fails = _why_chi2_fails(null, full, embedding, variation)
     clustered = full.sample.sessions >= ENOUGH_SESSIONS
     count = (REPLICATES if fails else 0) if replicates is None else replicates
     identity = {**identity_of(full), "null": identity_of(null), "seed": seed}
@@ -168,6 +184,7 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
         p_value=simulated_p_value(observed.statistic, statistics) if count else by_law[0],
         clustered_z=observed.z if clustered else math.nan,
         clustered_p_value=(simulated_p_value(observed.z, zs) if count else by_law[1]) if clustered else math.nan,
+        spread=variation.spread if variation else 0.0,
         draws=statistics,
         failures=failures_of(outcomes),
         seed=seed,

@@ -33,7 +33,8 @@ def _p_value_note(test: Verdict) -> str:
     if not len(test.draws):
         return f"{p_text(test.p_value)}, from χ² with {_freedom(test)}, which holds here."
     least = " Only more simulations could make it smaller." * (test.p_value * (done + 1) < 1.5)
-    return f"{p_text(test.p_value)}, from {counted(done, 'simulation')} of the null, seed {test.seed}.{least}"
+    unlike = " Their sessions differ as much as the data's seem to." * (test.spread > 0)
+    return f"{p_text(test.p_value)}, from {counted(done, 'simulation')} of the null, seed {test.seed}.{unlike}{least}"
 
 
 def _freedom(test: Verdict) -> str:
