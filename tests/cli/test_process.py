@@ -70,6 +70,9 @@ def test_the_same_command_goes_on_after_a_signal(run, cache, how):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
+            wait_for(lambda: any(cache.glob("*.json")) or process.poll() is not None)
+            for mark in workers.iterdir():  # On a busy computer, a worker may have joined in before the replicates.
+                mark.unlink()
             wait_for(lambda: len(os.listdir(workers)) == 2 or process.poll() is not None)
             children = psutil.Process(process.pid).children(recursive=True)
             if how == "ctrl-c":

@@ -130,5 +130,5 @@ def bootstrap(
         # These come first, since a temporary checkpoint goes as soon as the last replicate is done.
         outlines = runner.workers.map(partial(outline, estimate, design_effects(estimate)), estimate.free, "Profiles")
         profiles = dict(zip(estimate.free, outlines, strict=True))
-    outcomes = runner.run(replicate, count, "Bootstrap", identity, earlier.outcomes if earlier else ())
+    outcomes = runner.run(replicate, count, "Bootstrap", identity, enumerate(earlier.outcomes if earlier else ()))
     return Draws(estimate, kind, seed, outcomes, profiles)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -37,12 +37,12 @@ class Runner:
         count: int,
         name: str,
         identity: Mapping[str, Any],
-        earlier: Sequence[Outcome] = (),
+        earlier: Iterable[tuple[int, Outcome]] = (),
     ) -> list[Outcome]:
-        """`replicate(0)` to `replicate(count − 1)`. One that raises an error is a Failure."""
+        """`replicate(0)` to `replicate(count − 1)`, but for the `earlier` ones. An error gives a Failure."""
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, {"work": name, **identity})
         kept = store.open() if store else {}
-        results = dict(enumerate(earlier)) | kept
+        results = dict(earlier) | kept
         todo = [number for number in range(count) if number not in results]
         done = count - len(todo)
         if kept:

@@ -144,16 +144,15 @@ def is_far_from_significance(observed: float, first_look: Floats) -> bool:
 
 
 def _simulate(replicate: NullReplicate, count: int, identity: Mapping[str, Any], runner: Runner) -> list[Outcome]:
-    done: list[Outcome] = []
+    done: list[tuple[int, Outcome]] = []
     if replicate.rival is not None:
         hasty = replace(replicate, rival=None)
-        done = Runner(runner.workers).run(hasty, FIRST_LOOK, "A first look at the null", identity)
-        statistics = columns_of(done, 2)[0]
+        look = Runner(runner.workers).run(hasty, FIRST_LOOK, "A first look at the null", identity)
+        statistics = columns_of(look, 2)[0]
         if is_far_from_significance(replicate.rival, statistics):
             replicate = hasty
-        elif any(map(replicate.is_near, statistics)):
-            done = []
-    return runner.run(replicate, count, "Simulating the null", identity, done[:count])
+        done = [(number, look[number]) for number, x in enumerate(statistics[:count]) if not replicate.is_near(x)]
+    return runner.run(replicate, count, "Simulating the null", identity, done)
 
 
 def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int, runner: Runner) -> Verdict:
