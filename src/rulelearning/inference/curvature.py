@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from rulelearning.core.arrays import Floats
@@ -14,18 +16,24 @@ _UNPRESSED = 0.01
 """A slope of fewer standard deviations than this is none."""
 
 
-def interior(estimate: Estimate, bounds_too: bool = False) -> tuple[Space, Floats]:
-    """The space of the estimates that are not on a bound, and their place in it."""
+def interior(estimate: Estimate, also: Collection[str] = ()) -> tuple[Space, Floats]:
+    """The space of the estimates that are not on a bound, or are `also` wanted, and their place in it."""
     parameters = estimate.bound_likelihood.parameters
     values = parameters.named(estimate.working)
-    held = [*estimate.no_effect, *(() if bounds_too else estimate.on_bound)]
+    held = [*estimate.no_effect, *(name for name in estimate.on_bound if name not in also)]
     space = Space(parameters, {name: values[name] for name in held} | estimate.fixed)
     return space, space.point(estimate.working)
 
 
+def session_quadratics(estimate: Estimate, space: Space, point: Floats) -> tuple[Floats, Floats]:
+    """Each session's scores and information at a point, in the space's coordinates."""
+    likelihood, (working, slopes) = estimate.bound_likelihood, space.working(point)
+    return likelihood.session_scores(working) @ slopes, slopes.T @ likelihood.session_information(working) @ slopes
+
+
 def confounded(estimate: Estimate) -> list[list[str]]:
     """Groups of parameters that can move together with almost no change in any prediction."""
-    space, point = interior(estimate, bounds_too=True)
+    space, point = interior(estimate, also=estimate.on_bound)
     _, gradient, information = estimate.bound_likelihood.curvature(space.working(point)[0])
     scale = np.sqrt(np.maximum(np.diag(information), 1e-300))
     # A ridge may end on a bound, so an estimate there counts unless the data press it against the bound.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.inference.curvature import interior
+from rulelearning.inference.curvature import interior, session_quadratics
 from rulelearning.inference.estimate import Estimate
 
 _ONE_SESSION = 0.05
@@ -28,10 +28,8 @@ def design_effects(estimate: Estimate) -> dict[str, float]:
     effects = dict.fromkeys(estimate.free, 1.0)
     if estimate.sample.sessions < 2 or not effects:
         return effects
-    likelihood, (space, point) = estimate.bound_likelihood, interior(estimate, bounds_too=True)
-    working, slopes = space.working(point)
-    scores = likelihood.session_scores(working) @ slopes
-    information = slopes.T @ likelihood.session_information(working) @ slopes
+    space, point = interior(estimate, also=estimate.on_bound)
+    scores, information = session_quadratics(estimate, space, point)
     for place, name in enumerate(space.names):
         moving = [i for i, other in enumerate(space.names) if other == name or other not in estimate.on_bound]
         own = information[:, moving][:, :, moving]

@@ -29,14 +29,19 @@ def _students(degrees: int, share: float) -> float:
     return float(stdtrit(degrees, share))
 
 
+def freedom(sessions: int) -> int:
+    """The degrees of freedom of the sessions' disagreement: at least four, lest chance make it boundless."""
+    return max(sessions - 1, 4)
+
+
 def cut_off(level: float, design_effect: float = 1, sessions: int = 1) -> float:
     """The largest square root of a likelihood ratio that is accepted.
 
     The variance that the model explains has the normal quantile. What the design effect adds is known only from
-    the sessions, so it has Student's, for at least four degrees of freedom lest chance make it boundless.
+    the sessions, so it has Student's.
     """
     share = (1 + level) / 2
-    return math.hypot(NormalDist().inv_cdf(share), _students(max(sessions - 1, 4), share) * (design_effect - 1) ** 0.5)
+    return math.hypot(NormalDist().inv_cdf(share), _students(freedom(sessions), share) * (design_effect - 1) ** 0.5)
 
 
 def percentile_interval(draws: Floats, level: float, sessions: int | None = None) -> tuple[float, float]:

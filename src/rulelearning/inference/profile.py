@@ -49,7 +49,7 @@ class _Line:
     value: Callable[[float], float]
 
     def __init__(self, estimate: Estimate, name: str) -> None:
-        space, point = interior(estimate, bounds_too=True)
+        space, point = interior(estimate, also=estimate.on_bound)
         parameters, coordinate, slopes = space.parameters, space.names.index(name), space.working(point)[1]
         information = slopes.T @ estimate.bound_likelihood.curvature(estimate.working)[2] @ slopes
         error = float(np.linalg.inv(information + np.eye(len(point)))[coordinate, coordinate]) ** 0.5

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from rulelearning.inference.generator import Generator
 from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
 from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
-from rulelearning.inference.variation import Variation, variation_of
+from rulelearning.inference.variation import variation_of
 from rulelearning.models.nesting import Embedding
 
 REPLICATES = 199
@@ -53,8 +53,8 @@ class Verdict:
     """The difference of the log-likelihoods over its standard error across sessions, given enough of them."""
     clustered_p_value: float = math.nan
     """How often the null's simulations reach that z. Unlike sessions inflate the statistic, but not z."""
-    spread: float = 0.0
-    """How much the null's simulated sessions differ in their parameters, as a share of each one's search range."""
+    unlike: tuple[str, ...] = ()
+    """The null's parameters in which its simulated sessions differ, as the data's seem to."""
     draws: Floats
     """The statistic in each replicate; NaN where it failed."""
     failures: dict[int, str]
@@ -86,9 +86,7 @@ def _check_comparable(null: Estimate, full: Estimate) -> None:
             )
 
 
-def _why_chi2_fails(
-    null: Estimate, full: Estimate, embedding: Embedding | None, variation: Variation | None
-) -> str | None:
+def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None, unlike: Sequence[str]) -> str | None:
     if embedding is None:
         return "the models are not nested"
     limits = full.limits
@@ -100,17 +98,16 @@ def _why_chi2_fails(
         reasons.append("parameters lose their effect under the null")
     if others := [name for name in {**null.on_bound, **full.on_bound} if name not in edges]:
         reasons.append(f"estimates are on a bound ({listing(others)})")
-    if variation and variation.is_significant:
-        reasons.append("the sessions differ from each other")
+    if tested := [name for name in unlike if name in null.fixed]:
+        reasons.append(f"the sessions may differ in {listing(tested)}")
     return "; ".join(reasons) or None
 
 
 def _null_generator(null: Estimate, full: Estimate, embedding: Embedding | None) -> Generator:
     """Too few sessions to cluster by are simulated as unlike as they are, lest that pass for an effect."""
-    if null.sample.sessions >= ENOUGH_SESSIONS:
-        return Generator.of(null)
-    tested = [name for name, theirs in embedding.names.items() if theirs not in full.fixed] if embedding else []
-    return Generator.of(null, variation_of(null, null.fixed.keys() - tested))
+    if embedding and 1 < null.sample.sessions < ENOUGH_SESSIONS:
+        return Generator.of(null, variation_of(null, full, embedding.names))
+    return Generator.of(null)
 
 
 def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullReplicate]:
@@ -134,7 +131,7 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
     observed = Contrast.of(big.session_logliks(working) - small.session_logliks(null.working), embedding is not None)
     contest = Contest(Refitter.of(null), alternative, embedding)
     rival = observed.statistic if observed.statistic > _NEVER_SIGNIFICANT else None
-    generator = _null_generator(null, full, embedding)
+    generator = _null_generator(null, replace(full, values=big.parameters.named(working)), embedding)
     return observed, NullReplicate(generator, contest, seed, FULL.times(full.effort), rival)
 
 
@@ -159,7 +156,8 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
     check_count(replicates or 0, "replicates", 0)
     observed, replicate = prepare(null, full, seed)
     embedding, variation = replicate.contest.embedding, replicate.generator.variation
-    fails = _why_chi2_fails(null, full, embedding, variation)
+    unlike = tuple(variation.names) if variation else ()
+    fails = _why_chi2_fails(null, full, embedding, unlike)
     clustered = full.sample.sessions >= ENOUGH_SESSIONS
     count = (REPLICATES if fails else 0) if replicates is None else replicates
     identity = {**identity_of(full), "null": identity_of(null), "seed": seed}
@@ -183,7 +181,7 @@ def lr_test(null: Estimate, full: Estimate, *, replicates: int | None, seed: int
         p_value=simulated_p_value(observed.statistic, statistics) if count else by_law[0],
         clustered_z=observed.z if clustered else math.nan,
         clustered_p_value=(simulated_p_value(observed.z, zs) if count else by_law[1]) if clustered else math.nan,
-        spread=variation.spread if variation else 0.0,
+        unlike=unlike,
         draws=statistics,
         failures=failures_of(outcomes),
         seed=seed,

@@ -6,7 +6,7 @@ import math
 
 import pandas as pd
 
-from rulelearning.core.words import counted
+from rulelearning.core.words import counted, listing
 from rulelearning.inference.planning import Outlook
 from rulelearning.inference.testing import Verdict
 from rulelearning.report.phrases import failure_notes, simulated_tag
@@ -33,7 +33,7 @@ def _p_value_note(test: Verdict) -> str:
     if not len(test.draws):
         return f"{p_text(test.p_value)}, from χ² with {_freedom(test)}, which holds here."
     least = " Only more simulations could make it smaller." * (test.p_value * (done + 1) < 1.5)
-    unlike = " Their sessions differ as much as the data's seem to." * (test.spread > 0)
+    unlike = f" Their sessions differ in {listing(test.unlike)}, as the data's may." if test.unlike else ""
     return f"{p_text(test.p_value)}, from {counted(done, 'simulation')} of the null, seed {test.seed}.{unlike}{least}"
 
 
