@@ -33,6 +33,8 @@ COUNTS = {
     ("no-learning", 5, "unlike"): 128,
     ("no-reciprocity", 25, "unlike"): 96,
     ("no-reciprocity", 5, "unlike"): 128,
+    ("nu1", 25, "alike"): 128,
+    ("nu1", 25, "unlike"): 128,
     ("nu1", 5, "alike"): 128,
     ("nu1", 5, "unlike"): 128,
 }

@@ -79,9 +79,17 @@ def test_a_bound_that_is_never_reached_changes_nothing():
     assert 0.02 < spread(1) < 0.06
 
 
-@pytest.mark.parametrize("masses", [[0.5], [0.3, 0.7] * 5])
-def test_one_session_and_enough_to_cluster_by_are_simulated_alike(masses):
-    assert inertia(masses).test({"delta_inertia": 0.45}, bootstrap=0, jobs=1).unlike == ()
+@pytest.mark.parametrize(
+    ("masses", "null", "expected"),
+    [
+        ([0.5], 0.45, ()),
+        ([0.5] * 10, 0.45, ()),
+        ([0.3, 0.7] * 5, 0.45, ("delta_inertia",)),
+        ([0.3, 0.7] * 5, 0, ()),
+    ],
+)
+def test_many_sessions_must_be_seen_to_differ_in_a_tested_value(masses, null, expected):
+    assert inertia(masses).test({"delta_inertia": null}, bootstrap=0, jobs=1).unlike == expected
 
 
 @pytest.mark.parametrize(

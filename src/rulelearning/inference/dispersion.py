@@ -37,6 +37,12 @@ def design_effects(estimate: Estimate) -> dict[str, float]:
     return effects
 
 
+def is_significant(design_effect: float, sessions: int, level: float) -> bool:
+    from scipy.special import chdtrc
+
+    return bool(chdtrc(sessions - 1, (sessions - 1) * design_effect) < level)
+
+
 def clustered_se(differences: Floats) -> float:
     """The standard error of a sum over sessions."""
     return float(np.sqrt(len(differences)) * differences.std(ddof=1)) if len(differences) > 1 else math.nan

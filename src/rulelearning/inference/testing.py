@@ -103,13 +103,6 @@ def _why_chi2_fails(null: Estimate, full: Estimate, embedding: Embedding | None,
     return "; ".join(reasons) or None
 
 
-def _null_generator(null: Estimate, full: Estimate, embedding: Embedding | None) -> Generator:
-    """Too few sessions to cluster by are simulated as unlike as they are, lest that pass for an effect."""
-    if embedding and 1 < null.sample.sessions < ENOUGH_SESSIONS:
-        return Generator.of(null, variation_of(null, full, embedding.names))
-    return Generator.of(null)
-
-
 def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullReplicate]:
     """The observed statistics, and what simulates them under the null."""
     _check_comparable(null, full)
@@ -131,7 +124,8 @@ def prepare(null: Estimate, full: Estimate, seed: int) -> tuple[Contrast, NullRe
     observed = Contrast.of(big.session_logliks(working) - small.session_logliks(null.working), embedding is not None)
     contest = Contest(Refitter.of(null), alternative, embedding)
     rival = observed.statistic if observed.statistic > _NEVER_SIGNIFICANT else None
-    generator = _null_generator(null, replace(full, values=big.parameters.named(working)), embedding)
+    best = replace(full, values=big.parameters.named(working))
+    generator = Generator.of(null, variation_of(null, best, embedding.names) if embedding else None)
     return observed, NullReplicate(generator, contest, seed, FULL.times(full.effort), rival)
 
 

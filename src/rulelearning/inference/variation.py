@@ -12,7 +12,8 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.inference.curvature import interior, session_quadratics
-from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.dispersion import design_effects, is_significant
+from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
 from rulelearning.inference.intervals import freedom
 from rulelearning.inference.space import Space
 
@@ -79,13 +80,24 @@ def _varying(estimate: Estimate, common: Collection[str]) -> Space:
         held |= edges
 
 
+def _may_matter(null: Estimate, full: Estimate, names: Mapping[str, str]) -> bool:
+    """A few sessions cannot show that they are alike. More can, so they must be seen to differ in a tested value."""
+    sessions = null.sample.sessions
+    if sessions < ENOUGH_SESSIONS:
+        return sessions > 1
+    pinned = {names[name]: value for name, value in null.fixed.items() if names.get(name) in full.free}
+    tested = [name for name, value in pinned.items() if value not in full.limits[name]]
+    effects = design_effects(full) if tested else {}
+    return any(is_significant(effects[name], sessions, 0.05) for name in tested)
+
+
 def variation_of(null: Estimate, full: Estimate, names: Mapping[str, str]) -> Variation | None:
     """About the null's values; None if the sessions look alike. `names` gives the alternative's for the null's.
 
     The spreads are the alternative's, since a false null fits alike sessions unequally badly.
     """
     space = _varying(null, [name for name in null.values if names.get(name) not in full.free])
-    if not len(space):
+    if not (len(space) and _may_matter(null, full, names)):
         return None
     found = spreads_of(full, [names[name] for name in space.names])
     spreads = np.array([found.get(names[name], 0.0) for name in space.names])

@@ -11,8 +11,8 @@ import pandas as pd
 from rulelearning.core.words import counted, listing
 from rulelearning.inference import sandwich
 from rulelearning.inference.bootstrap import Draws
+from rulelearning.inference.dispersion import is_significant
 from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate
-from rulelearning.inference.testing import chi2_p_value
 from rulelearning.report.phrases import failure_notes
 
 _ENOUGH_REPLICATES = 200
@@ -42,7 +42,7 @@ def _few_sessions(draws: Draws) -> Iterator[str]:
         differ = ", and widen where sessions disagree" * (sessions > 1)
         yield f"With few sessions, intervals rest on the profile likelihood as well as the replicates{differ}."
     effects = {name: profile.design_effect for name, profile in draws.profiles.items()}
-    unlike = [name for name, x in effects.items() if chi2_p_value((sessions - 1) * x, sessions - 1) < 0.01]
+    unlike = [name for name, x in effects.items() if is_significant(x, sessions, 0.01)]
     if unlike:
         factors = listing(f"{name} {effects[name] ** 0.5:.1f}" for name in unlike)
         yield f"These sessions are not alike. Go by the intervals, or multiply the standard errors by: {factors}."
