@@ -9,6 +9,7 @@ import rulelearning as rl
 from rulelearning.inference import testing
 from rulelearning.inference.estimate import ENOUGH_SESSIONS
 from rulelearning.inference.intervals import accepted, cut_off, percentile_interval
+from rulelearning.inference.p_values import chi2_p_value, simulated_p_value
 from rulelearning.inference.refitting import Refitter
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
@@ -92,8 +93,8 @@ def size(restricted, full, seed):
     rejects = np.array([observed.statistic > 0, observed.statistic > 0 and full.sample.sessions >= ENOUGH_SESSIONS])
     pairs = _cheapest_first(replicate)
     while rejects.any() and (pair := next(pairs, None)):
-        rejects &= [testing.simulated_p_value(own, np.array([x])) < 1 for own, x in zip(observed, pair, strict=True)]
-    chi2 = testing.chi2_p_value(observed.statistic, full.n_parameters - restricted.n_parameters)
+        rejects &= [simulated_p_value(own, np.array([x])) < 1 for own, x in zip(observed, pair, strict=True)]
+    chi2 = chi2_p_value(observed.statistic, full.n_parameters - restricted.n_parameters)
     return {"simulated": bool(rejects[0]), "clustered": bool(rejects[1]), "chi2": chi2 <= 0.05}
 
 

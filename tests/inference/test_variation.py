@@ -1,4 +1,4 @@
-"""Tests on a few sessions that differ from each other."""
+"""Tests on sessions that differ from each other."""
 
 import numpy as np
 import pytest

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import rulelearning as rl
 from rulelearning.inference.each import aggregation_aic
-from rulelearning.inference.testing import chi2_p_value
+from rulelearning.inference.p_values import chi2_p_value
 
 
 @pytest.mark.parametrize("row", GOLDEN, ids=lambda row: f"{row['model']}-{row['data']}-{row['level']}")

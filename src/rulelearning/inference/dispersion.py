@@ -7,6 +7,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats
 from rulelearning.inference.curvature import interior, session_quadratics
 from rulelearning.inference.estimate import Estimate
+from rulelearning.inference.p_values import chi2_p_value
 
 _ONE_SESSION = 0.05
 """If the sessions' residuals can hold less than this share of a variance, one session alone decides the estimate."""
@@ -38,9 +39,7 @@ def design_effects(estimate: Estimate) -> dict[str, float]:
 
 
 def is_significant(design_effect: float, sessions: int, level: float) -> bool:
-    from scipy.special import chdtrc
-
-    return bool(chdtrc(sessions - 1, (sessions - 1) * design_effect) < level)
+    return chi2_p_value((sessions - 1) * design_effect, sessions - 1) < level
 
 
 def clustered_se(differences: Floats) -> float:

@@ -13,9 +13,10 @@ from rulelearning.inference.effort import FULL, REFIT, Effort
 from rulelearning.inference.estimate import Estimate, title
 from rulelearning.inference.generator import Generator
 from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.p_values import chi2_p_value, simulated_p_value
 from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
-from rulelearning.inference.testing import REPLICATES, Verdict, chi2_p_value, simulated_p_value
+from rulelearning.inference.testing import REPLICATES, Verdict
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
@@ -20,6 +18,7 @@ from rulelearning.inference.estimate import ENOUGH_SESSIONS, Estimate, title
 from rulelearning.inference.fitting import lift
 from rulelearning.inference.generator import Generator
 from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
+from rulelearning.inference.p_values import chi2_p_value, simulated_p_value
 from rulelearning.inference.refitting import Refitter
 from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.inference.variation import variation_of
@@ -59,18 +58,6 @@ class Verdict:
     """The statistic in each replicate; NaN where it failed."""
     failures: dict[int, str]
     seed: int
-
-
-def chi2_p_value(statistic: float, df: int) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(df, statistic)) if df > 0 else math.nan
-
-
-def simulated_p_value(observed: float, draws: Floats) -> float:
-    """The observed data count as one more draw. Statistics within the search's precision are ties."""
-    draws = draws[~np.isnan(draws)]
-    return float((1 + (draws >= observed - 1e-3).sum()) / (1 + len(draws))) if len(draws) else math.nan
 
 
 def _check_comparable(null: Estimate, full: Estimate) -> None:
