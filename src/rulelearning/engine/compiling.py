@@ -3,11 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,24 +24,38 @@ def step(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep it on disk.
+    """Compile a function that Python calls, and keep it on disk if there is a place for it.
 
     Numba notices changes only in the function's own file, so its cache is named after all the engine's.
     """
     function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # Numba can write to none of its folders.
+        _Notice.cached = False
+    return cast(Function, compiled)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """That of `cache=True`, except that a full disk does not end the work."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
     """Logs, once, why the first call is slow."""
 
-    given = False
+    given, cached = False, True
 
     def on_start(self, started: Any) -> None:
         if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.given = True
             logging.getLogger("rulelearning").info(
-                "Compiling the engine for this computer. This takes some seconds and happens only once."
+                "Compiling the engine for this computer. This takes some seconds and happens %s.",
+                "only once" if self.cached else "in every run, until NUMBA_CACHE_DIR names a writable folder",
             )
 
     def on_end(self, ended: Any) -> None:
