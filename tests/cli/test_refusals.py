@@ -100,7 +100,7 @@ def test_a_scheduler_without_dask(run, monkeypatch):
 
 
 def test_a_scheduler_that_does_not_answer(run, monkeypatch):
-    monkeypatch.setattr("rulelearning.cli.running.SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr("rulelearning.cli.parallel_options.SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         check(run(f"{FIT} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}"), "No Dask scheduler answers")

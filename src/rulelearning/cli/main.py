@@ -52,8 +52,7 @@ def _run(argv: list[str]) -> int:
     try:
         # Whatever users' rules print stays out of the result.
         with _notices(), redirect_stdout(sys.stderr):
-            module = importlib.import_module(f"rulelearning.cli.{args.module}")
-            output: Output = getattr(module, args.command)(args)
+            output: Output = importlib.import_module(f"rulelearning.cli.commands.{args.command}").run(args)
     except (DataError, ModelError) as error:
         say(f"rulelearning: {error}")
         return BAD_INPUT

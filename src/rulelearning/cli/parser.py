@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
-from rulelearning.cli.values import counts, numbers, pair, whole
+from rulelearning.cli.option_types import counts, numbers, pair, whole
 from rulelearning.core.version import __version__
 
 _MODEL = 'a model, such as stahl2001, ewa or "stahl-haruvy2002+reciprocity"'
@@ -26,22 +26,20 @@ def parser() -> ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"rulelearning {__version__}")
     commands = top.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
-    # Each command is the function of its name in the module that is named beside it.
-    for name, module, add_options, summary in (
-        ("example", "looking", _example, "write the example's choices.csv and games.toml"),
-        ("check", "looking", _choices, "say how the files were read, and describe the games"),
-        ("fit", "analysing", _fit, "estimate a model"),
-        ("test", "analysing", _test, "test a null hypothesis against a model"),
-        ("compare", "analysing", _compare, "rank models, in sample and on held-out choices"),
-        ("simulate", "planning", _simulate, "let a model play a design, and write its choices"),
-        ("power", "planning", _power, "show what a design can estimate and detect"),
-        ("recover", "planning", _recover, "show how often a design picks out the true model"),
-        ("report", "analysing", _report, "write one HTML page of estimates, figures and tests"),
-        ("models", "looking", _models, "list the models and rules, with their parameters"),
+    for name, add_options, summary in (
+        ("example", _example, "write the example's choices.csv and games.toml"),
+        ("check", _choices, "say how the files were read, and describe the games"),
+        ("fit", _fit, "estimate a model"),
+        ("test", _test, "test a null hypothesis against a model"),
+        ("compare", _compare, "rank models, in sample and on held-out choices"),
+        ("simulate", _simulate, "let a model play a design, and write its choices"),
+        ("power", _power, "show what a design can estimate and detect"),
+        ("recover", _recover, "show how often a design picks out the true model"),
+        ("report", _report, "write one HTML page of estimates, figures and tests"),
+        ("models", _models, "list the models and rules, with their parameters"),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
-        command.set_defaults(module=module)
         add_options(command)
         command.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     return top
@@ -69,7 +67,7 @@ def _fit(command: ArgumentParser) -> None:
         help="of bootstrap (default: resample sessions, if there are 10 or more)",
     )
     _output(command, "FIT.json", "save the fit; with --by, the table, as .csv or .json", required=False)
-    _running(command, checkpoint=True)
+    _parallel(command, checkpoint=True)
 
 
 def _test(command: ArgumentParser) -> None:
@@ -78,7 +76,7 @@ def _test(command: ArgumentParser) -> None:
     command.add_argument("--null", required=True, help=f"{_NULL}; or homogeneity, across sessions")
     _bootstrap(command, "simulate the null N times (default: 199, unless the chi-squared law holds)")
     _search(command)
-    _running(command, checkpoint=True)
+    _parallel(command, checkpoint=True)
 
 
 def _compare(command: ArgumentParser) -> None:
@@ -90,7 +88,7 @@ def _compare(command: ArgumentParser) -> None:
         help="what to predict (default: whole sessions, if there are 5 or more)",
     )
     _effort(command)
-    _running(command)
+    _parallel(command)
 
 
 def _report(command: ArgumentParser) -> None:
@@ -101,13 +99,13 @@ def _report(command: ArgumentParser) -> None:
     _effort(command)
     _bootstrap(command, "intervals from N replicates, and N simulations for each test")
     _output(command, "REPORT.html", "the page to write")
-    _running(command, checkpoint=True)
+    _parallel(command, checkpoint=True)
 
 
 def _simulate(command: ArgumentParser) -> None:
     _design(command, _PARAMS)
     _output(command, "CHOICES.csv", "the file to write; its games are written beside it")
-    _running(command, scheduler=False)
+    _parallel(command, scheduler=False)
 
 
 def _power(command: ArgumentParser) -> None:
@@ -123,7 +121,7 @@ def _power(command: ArgumentParser) -> None:
     )
     _replicates(command, 200, "number of sessions")
     add("--alpha", type=float, default=0.05, help="the test's level (default: %(default)s)")
-    _running(command, checkpoint=True)
+    _parallel(command, checkpoint=True)
 
 
 def _recover(command: ArgumentParser) -> None:
@@ -132,7 +130,7 @@ def _recover(command: ArgumentParser) -> None:
     command.add_argument(
         "--criterion", choices=["aic", "bic"], default="bic", help="how the winner is chosen (default: bic)"
     )
-    _running(command, checkpoint=True)
+    _parallel(command, checkpoint=True)
 
 
 def _repeated(group: Any, *flags: str, **settings: Any) -> None:
@@ -209,7 +207,7 @@ def _output(command: ArgumentParser, name: str, meaning: str, *, required: bool 
     command.add_argument("-o", "--output", required=required, metavar=name, help=meaning)
 
 
-def _running(command: ArgumentParser, *, scheduler: bool = True, checkpoint: bool = False) -> None:
+def _parallel(command: ArgumentParser, *, scheduler: bool = True, checkpoint: bool = False) -> None:
     add = command.add_argument_group("running").add_argument
     command.set_defaults(checkpoint=None)
     add("--seed", type=whole(0), default=0, metavar="N", help="(default: 0, so that runs repeat)")

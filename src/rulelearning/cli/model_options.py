@@ -47,7 +47,7 @@ def named_in(text: str, rules: Sequence[Rule]) -> list[Rule]:
     return [rule for rule in rules if rule.name.lower() in words]
 
 
-class Modeller:
+class ModelBuilder:
     """Makes models by name, with a command's options. Each has only those users' rules that it names."""
 
     def __init__(self, args: Namespace, names: Sequence[str]) -> None:

@@ -1,15 +1,12 @@
-"""The commands that fit nothing, and so never load the engine: example, check and models."""
+"""`models`: list the models and rules."""
 
-import shlex
 import textwrap
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from rulelearning.cli.choices import reading
-from rulelearning.cli.modelling import named_in, own_rules
+from rulelearning.cli.model_options import named_in, own_rules
 from rulelearning.cli.output import Output
-from rulelearning.data import papers
 from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, alone, summary_of
 from rulelearning.models.names import option_types, parse
 from rulelearning.models.spec import Mix, Spec, named_parameters
@@ -22,23 +19,7 @@ as in "+rule(option=value)". Latent types are "ewa|cournot" or "2*ewa".
 "rulelearning models MODEL" explains a model's parameters."""
 
 
-def example(args: Namespace) -> Output:
-    choices, games = map(str, papers.write_example(args.directory))
-    text = (
-        f"Wrote {choices} and {games}: Table 3 of Stahl and Haruvy (2002).\n"
-        f"Next: {shlex.join(['rulelearning', 'fit', choices])}"
-    )
-    return Output(text, {"choices": choices, "games": games})
-
-
-def check(args: Namespace) -> Output:
-    from rulelearning.data import read  # It brings in pandas, which the other two do without.
-
-    description = read.check(**reading(args))
-    return Output(str(description), description.to_dict() if args.json else {})
-
-
-def models(args: Namespace) -> Output:
+def run(args: Namespace) -> Output:
     own = own_rules(args.rules)
     if args.model is not None:
         return _one_model(Spec(parse(args.model, named_in(args.model, own), Grid(), {})))

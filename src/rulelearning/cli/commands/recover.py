@@ -1,0 +1,37 @@
+"""`recover`: show how often a design picks out the true model."""
+
+from argparse import Namespace
+
+from rulelearning.api import studies
+from rulelearning.api.model import Model
+from rulelearning.cli.design_options import TrueModel, design_files
+from rulelearning.cli.model_options import ModelBuilder
+from rulelearning.cli.output import Output, check_writable
+from rulelearning.cli.parallel_options import checkpoint, workers
+from rulelearning.core.errors import ModelError
+from rulelearning.data.design import Design
+from rulelearning.report import formats
+from rulelearning.report.studies import frame_table
+
+
+def run(args: Namespace) -> Output:
+    if len(args.params) < 2 or len(args.models) not in (0, len(args.params)):
+        raise ModelError(
+            f"There are {len(args.models)} -m and {len(args.params)} --params. "
+            "Give two models or more, each as -m MODEL --params FILE."
+        )
+    design, names = Design.load(args.design, args.games), args.models or [""] * len(args.params)
+    rivals = [TrueModel.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
+    names = [rival.model for rival in rivals]
+    candidates = {Model(ModelBuilder(rival.args, names)(rival.model)): rival.values for rival in rivals}
+    check_writable(args.checkpoint, design_files(args))
+    with workers(args) as options:
+        table = studies.model_recovery(
+            design,
+            candidates,
+            replicates=args.replicates,
+            criterion=args.criterion,
+            checkpoint=checkpoint(args),
+            **options,
+        )
+    return Output(formats.text(frame_table(table)), {**table.attrs, "wins": table.to_dict("index")})

@@ -1,0 +1,35 @@
+"""`report`: write one HTML page."""
+
+import shlex
+from argparse import Namespace
+
+from rulelearning.api.model import Model
+from rulelearning.api.reporting import write_report
+from rulelearning.cli.analysis import check_outputs, public_null, read_choices, with_reading
+from rulelearning.cli.model_options import ModelBuilder
+from rulelearning.cli.output import Output
+from rulelearning.cli.parallel_options import checkpoint, workers
+from rulelearning.core.pairs import mapping
+from rulelearning.models.catalogue import DEFAULT
+
+
+def run(args: Namespace) -> Output:
+    names = args.models or [DEFAULT]
+    builder = ModelBuilder(args, [*names, *args.null])
+    specs = [builder(name) for name in names]
+    check_outputs(args)
+    data, nulls = read_choices(args), [builder.null(null, specs[0]) for null in args.null]
+    with workers(args) as options:
+        write_report(
+            data,
+            [Model(spec) for spec in specs],
+            args.output,
+            nulls=[public_null(null) for null in nulls],
+            bootstrap=args.bootstrap or 0,
+            fix=mapping("--fix", args.fix),
+            effort=args.effort,
+            command=shlex.join(["rulelearning", *args.argv]),
+            checkpoint=checkpoint(args) if nulls or args.bootstrap else None,
+            **options,
+        )
+    return with_reading(args, data, f"Wrote {args.output}.", {"report": args.output})

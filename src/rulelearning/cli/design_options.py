@@ -1,0 +1,62 @@
+"""The options of simulate, power and recover: a design, and the model that plays it."""
+
+import os
+import tomllib
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rulelearning.cli.model_options import only
+from rulelearning.core import sheets
+from rulelearning.core.errors import DataError
+from rulelearning.core.files import PathLike
+from rulelearning.core.records import read_object
+from rulelearning.core.words import suggestion
+from rulelearning.data import papers
+from rulelearning.games.files import USUAL_NAME
+from rulelearning.inference import saving
+from rulelearning.models.catalogue import DEFAULT
+
+
+class TrueModel(NamedTuple):
+    """What a --params stands for."""
+
+    values: Mapping[str, Any]
+    args: Namespace
+    """The command's options, over those that gave the values their meaning."""
+    model: str
+
+    @classmethod
+    def of(cls, args: Namespace, source: str, model: str) -> "TrueModel":
+        if source in papers.ESTIMATES and not os.path.isfile(source):
+            return cls(papers.estimates(source), args, model or source.partition(":")[0])
+        if not os.path.exists(source):
+            raise DataError(
+                f"There is no file {source}. Give a JSON file, or published estimates. "
+                f"{suggestion(source, papers.ESTIMATES)}"
+            )
+        if "format" not in (record := read_object(source)):
+            return cls(record, args, model or DEFAULT)
+        fit = saving.read_estimate(source, record)
+        options = {
+            "rescale": args.rescale and fit.rescale,
+            "level": args.level or ("individual" if fit.level == "individual" else None),
+            "grid": list((fit.grid | dict(args.grid)).items()),
+        }
+        return cls(fit.values, Namespace(**vars(args) | options), model or fit.model_name)
+
+    @classmethod
+    def one(cls, args: Namespace) -> "TrueModel":
+        return cls.of(args, only("--params", args.params, ""), only("-m", args.models, ""))
+
+
+def design_files(args: Namespace) -> list[PathLike]:
+    """The files of a command whose design has been loaded."""
+    files, design = [*args.params, *args.rules], Path(args.design)
+    if args.games:
+        return [*files, design, args.games]
+    if not design.is_file():
+        return files
+    games = tomllib.loads(sheets.decode(sheets.read_bytes(design), args.design)).get("games")
+    return [*files, design, design.parent / (games if isinstance(games, str) else USUAL_NAME)]
