@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from rulelearning.data import papers as papers
     from rulelearning.data.design import Design as Design
     from rulelearning.data.experiment import Experiment as Experiment
+    from rulelearning.data.io.read import check as check
+    from rulelearning.data.io.read import read as read
     from rulelearning.data.papers import example as example
-    from rulelearning.data.read import check as check
-    from rulelearning.data.read import read as read
     from rulelearning.games.files import read_games as read_games
     from rulelearning.games.game import Game as Game
     from rulelearning.rules.evidence import Grid as Grid
@@ -57,7 +57,7 @@ _HOMES = {
     "data.design": ["Design"],
     "data.experiment": ["Experiment"],
     "data.papers": ["example", "papers"],
-    "data.read": ["check", "read"],
+    "data.io.read": ["check", "read"],
     "games.files": ["read_games"],
     "games.game": ["Game"],
     "rules.evidence": ["Grid"],

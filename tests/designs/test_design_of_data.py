@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rulelearning.data.experiment import MISSING
-from rulelearning.data.read import read
+from rulelearning.data.io.read import read
 
 PLAIN = {"g": [[1, 0], [0, 2]]}
 DUEL = {"g": {"roles": {"x": {"payoffs": [[1, 0], [0, 1]]}, "y": {"payoffs": [[0, 1], [1, 0]]}}}}

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.data import papers
-from rulelearning.data.read import read
+from rulelearning.data.io.read import read
 
 
 def test_the_designs_have_the_sizes_that_the_papers_report():

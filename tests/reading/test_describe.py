@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rulelearning.core.errors import DataError
-from rulelearning.data.read import check, read
+from rulelearning.data.io.read import check, read
 from rulelearning.data.remarks import brief
 from rulelearning.games.game import Game
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulelearning.core.errors import DataError
-from rulelearning.data.read import check, read
+from rulelearning.data.io.read import check, read
 from rulelearning.data.remarks import brief
 from rulelearning.games.game import Game
 

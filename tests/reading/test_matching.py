@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rulelearning.core.errors import DataError
-from rulelearning.data.read import read
+from rulelearning.data.io.read import read
 from rulelearning.games.game import Game
 
 

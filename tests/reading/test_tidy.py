@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import rulelearning as rl
 from rulelearning.core.errors import DataError
-from rulelearning.data.read import read
+from rulelearning.data.io.read import read
 from rulelearning.games.game import Game
 
 HEADER = "session,period,subject,action\n"

@@ -12,7 +12,7 @@ from rulelearning.core.pairs import mapping
 from rulelearning.data import remarks
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import require_feedback
-from rulelearning.data.read import read
+from rulelearning.data.io.read import read
 from rulelearning.models.spec import Spec
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from rulelearning.core.arrays import Ints, Labels, counting, offsets, ranges
 from rulelearning.core.files import PathLike, write_whole
 from rulelearning.core.words import counted, listing
-from rulelearning.data.reading import Reading
+from rulelearning.data.provenance import Reading
 from rulelearning.games.game import Game
 from rulelearning.games.side import Side
 
@@ -158,13 +158,13 @@ class Experiment:
 
     def to_frame(self) -> pd.DataFrame:
         """The tidy table, with a row for each slot. `read` takes it back, given `games` and `feedback`."""
-        from rulelearning.data.tidy import frame
+        from rulelearning.data.io.write import frame
 
         return frame(self)
 
     def save(self, path: PathLike) -> None:
         """Write the tidy table as CSV."""
-        from rulelearning.data.tidy import csv_text
+        from rulelearning.data.io.write import csv_text
 
         write_whole(path, csv_text(self))
 

@@ -45,7 +45,7 @@ def estimates(name: str) -> dict[str, float]:
 def example() -> Experiment:
     """Table 3 of Stahl and Haruvy (2002): 25 subjects playing game 16 for 12 periods."""
     # The reader brings in pandas, which nothing else here needs.
-    from rulelearning.data.read import read
+    from rulelearning.data.io.read import read
 
     return read(builtin.CHOICES, games=_example_games())
 

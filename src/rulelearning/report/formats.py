@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import suggestion
-from rulelearning.data.tidy import csv_cell
+from rulelearning.data.io.write import csv_cell
 from rulelearning.report.table import Cell, Number, Row, Table
 
 WIDTH = 100

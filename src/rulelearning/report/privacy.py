@@ -5,8 +5,8 @@ import shlex
 from dataclasses import replace
 
 from rulelearning.data.experiment import Experiment
-from rulelearning.data.readers.request import squeezed
-from rulelearning.data.reading import HIDDEN
+from rulelearning.data.io.request import squeezed
+from rulelearning.data.provenance import HIDDEN
 
 _QUOTED_PEOPLE = re.compile(r"( are one (?:subject|partner)):.*", re.DOTALL)
 

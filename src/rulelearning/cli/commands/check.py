@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from rulelearning.cli.choices import reading
 from rulelearning.cli.output import Output
-from rulelearning.data import read
+from rulelearning.data.io import read
 
 
 def run(args: Namespace) -> Output:

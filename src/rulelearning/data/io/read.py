@@ -15,17 +15,17 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.words import listing
 from rulelearning.data.describe import Description
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.readers import counts, embedded, pruning, roles, sources
-from rulelearning.data.readers.actions import action_numbers
-from rulelearning.data.readers.gathering import gathered
-from rulelearning.data.readers.labels import BLANKS, positions
-from rulelearning.data.readers.matching import known_feedback, matched
-from rulelearning.data.readers.panel import laid_out
-from rulelearning.data.readers.payoffs import check_payoffs
-from rulelearning.data.readers.request import Request, is_private
-from rulelearning.data.readers.rows import Rows
-from rulelearning.data.reading import HIDDEN, Reading
-from rulelearning.data.tidy import ORIGIN, SIMULATED
+from rulelearning.data.io import counts, embedded, exclusions, formats, roles
+from rulelearning.data.io.actions import action_numbers
+from rulelearning.data.io.labels import BLANKS, positions
+from rulelearning.data.io.matching import known_feedback, matched
+from rulelearning.data.io.panel import laid_out
+from rulelearning.data.io.payoff_check import check_payoffs
+from rulelearning.data.io.request import Request, is_private
+from rulelearning.data.io.rows import Rows
+from rulelearning.data.io.selection import gathered
+from rulelearning.data.io.write import ORIGIN, SIMULATED
+from rulelearning.data.provenance import HIDDEN, Reading
 from rulelearning.games.files import USUAL_NAME, GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
 
@@ -69,7 +69,7 @@ def _assemble(
     """The experiment, and whether its games are real. They may be stand-ins unless `need_games`."""
     shown = known_feedback(feedback)
     items = _items(source)
-    rows = pruning.without_bots(gathered([table for item in items for table in sources.tables(item, request)]))
+    rows = exclusions.without_bots(gathered([table for item in items for table in formats.tables(item, request)]))
     named_partner = any(request.columns.get(name) for name in ("partner", "partner_action"))
     if rows.exported and named_partner and shown != "group" and "group" not in request.columns:
         # A program that does its own matching leaves the built-in groups meaningless.
@@ -80,8 +80,8 @@ def _assemble(
     sides, side = found or roles.stand_in(rows)
     action = action_numbers(rows, "action", sides, side)
     totals = counts.totals(rows) if "count" in rows else np.ones(len(rows), dtype=np.int64)
-    kept = np.flatnonzero(pruning.unrepeated(rows, side, action))
-    kept = kept[pruning.in_use(rows.take(kept), (action[kept] != MISSING) & (totals[kept] > 0))]
+    kept = np.flatnonzero(exclusions.unrepeated(rows, side, action))
+    kept = kept[exclusions.in_use(rows.take(kept), (action[kept] != MISSING) & (totals[kept] > 0))]
     rows, side, action = rows.take(kept), side[kept], action[kept]
     if "count" in rows:
         rows, origin = counts.expanded(rows, totals[kept], sides, side, action)

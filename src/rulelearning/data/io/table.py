@@ -11,8 +11,8 @@ from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.readers.labels import BLANKS, Column
-from rulelearning.data.readers.request import SYNONYMS, Request, column_option, is_private, squeezed
+from rulelearning.data.io.labels import BLANKS, Column
+from rulelearning.data.io.request import SYNONYMS, Request, column_option, is_private, squeezed
 
 LEVELS = ("player", "group", "subsession", "session.config", "session", "participant")
 """oTree's prefixes, which may be left off a field's name."""

@@ -11,10 +11,10 @@ from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.readers.labels import BLANKS, Column, folded, value
-from rulelearning.data.readers.request import column_option, is_private, wanted
-from rulelearning.data.readers.rows import KEYS, Log, Rows
-from rulelearning.data.readers.table import Table
+from rulelearning.data.io.labels import BLANKS, Column, folded, value
+from rulelearning.data.io.request import column_option, is_private, wanted
+from rulelearning.data.io.rows import KEYS, Log, Rows
+from rulelearning.data.io.table import Table
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 FLAGS = ("bot", "demo", "excluded")

@@ -12,8 +12,8 @@ from rulelearning.core.arrays import Ints, counting
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, suggestion
+from rulelearning.data.design.seating import numbered
 from rulelearning.data.experiment import MOST_SLOTS, Experiment, Feedback
-from rulelearning.data.seating import numbered
 from rulelearning.games.game import Game
 
 Matching = Literal["session", "fixed-groups", "random-groups", "fixed-pairs", "random-pairs"]

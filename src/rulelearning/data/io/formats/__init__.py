@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from rulelearning.core import sheets
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
-from rulelearning.data.readers import otree, ztree
-from rulelearning.data.readers.delimited import from_text
-from rulelearning.data.readers.header import HEAD, find_header
-from rulelearning.data.readers.request import Request
-from rulelearning.data.readers.table import Table, check_length, empty_file
+from rulelearning.data.io.formats import otree, ztree
+from rulelearning.data.io.formats.delimited import from_text
+from rulelearning.data.io.formats.header import HEAD, find_header
+from rulelearning.data.io.request import Request
+from rulelearning.data.io.table import Table, check_length, empty_file
 
 _STATA = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", re.DOTALL)
 

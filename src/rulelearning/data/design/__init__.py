@@ -18,10 +18,11 @@ from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.words import counted, listing, suggestion
-from rulelearning.data import builtin, plan, seating
+from rulelearning.data import builtin
+from rulelearning.data.design import arguments, seating
+from rulelearning.data.design.arguments import Matching
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
-from rulelearning.data.plan import Matching
-from rulelearning.data.reading import Reading
+from rulelearning.data.provenance import Reading
 from rulelearning.games.files import USUAL_NAME, GamesLike, read_games
 
 EXAMPLE = '  sessions = [["16", "13"]]\n  periods = 12\n  subjects = 25'
@@ -70,12 +71,12 @@ class Design:
         repeat: int = 1,
     ) -> None:
         known = read_games(builtin.GAMES if games is None else games)
-        listed = plan.read_sessions(sessions, known, periods, subjects)
+        listed = arguments.read_sessions(sessions, known, periods, subjects)
         if group_size is not None:
-            group_size = plan.whole_number("group_size", group_size, 2)
-        self._matching = plan.choose_matching(listed, feedback, matching, group_size)
-        self._plan = plan.empty_experiment(listed, feedback, self._matching, group_size)
-        self._resize(len(listed) * plan.whole_number("repeat", repeat, 1))
+            group_size = arguments.whole_number("group_size", group_size, 2)
+        self._matching = arguments.choose_matching(listed, feedback, matching, group_size)
+        self._plan = arguments.empty_experiment(listed, feedback, self._matching, group_size)
+        self._resize(len(listed) * arguments.whole_number("repeat", repeat, 1))
 
         everyone = self._plan.action != MISSING
         in_pairs = self._matching.endswith("pairs")
@@ -121,7 +122,7 @@ class Design:
             )
         text = sheets.decode(sheets.read_bytes(path), str(path))
         try:
-            return cls(**_arguments(tomllib.loads(text), path.parent) | given)
+            return cls(**_file_keys(tomllib.loads(text), path.parent) | given)
         except tomllib.TOMLDecodeError as error:
             raise DataError(f"{path} is not valid TOML: {error}. A design is written as\n{EXAMPLE}") from error
         except DataError as error:
@@ -139,7 +140,7 @@ class Design:
         """The same plan with n sessions, cycling through those that it lists."""
         design = copy.copy(self)
         vars(design).pop("_whole", None)
-        design._resize(plan.whole_number("The number of sessions", n, 1))
+        design._resize(arguments.whole_number("The number of sessions", n, 1))
         return design
 
     def layout(self, rng: np.random.Generator) -> Experiment:
@@ -169,7 +170,7 @@ class Design:
 
     def _resize(self, n_sessions: int) -> None:
         cycles, rest = divmod(n_sessions, self._plan.n_sessions)
-        plan.check_size(cycles * len(self._plan.side) + int(self._plan.slot_starts[rest]))
+        arguments.check_size(cycles * len(self._plan.side) + int(self._plan.slot_starts[rest]))
         self._n_sessions = n_sessions
 
     @cached_property
@@ -180,7 +181,7 @@ class Design:
         return whole, seating.cycle_pools(self._pools, len(self._plan.side), len(whole.side))
 
 
-def _arguments(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _file_keys(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A design file's keys, checked, with its games found."""
     parameters = inspect.signature(Design).parameters
     for key in table:

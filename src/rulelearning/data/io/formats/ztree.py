@@ -12,9 +12,9 @@ import pandas as pd
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.readers.labels import folded
-from rulelearning.data.readers.request import Request, column_option, squeezed, wanted
-from rulelearning.data.readers.table import Table
+from rulelearning.data.io.labels import folded
+from rulelearning.data.io.request import Request, column_option, squeezed, wanted
+from rulelearning.data.io.table import Table
 
 Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""

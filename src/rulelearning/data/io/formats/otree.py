@@ -8,9 +8,9 @@ import pandas as pd
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.readers.labels import BLANKS, Column
-from rulelearning.data.readers.request import Request, column_option, squeezed
-from rulelearning.data.readers.table import Table
+from rulelearning.data.io.labels import BLANKS, Column
+from rulelearning.data.io.request import Request, column_option, squeezed
+from rulelearning.data.io.table import Table
 
 _WIDE = re.compile(r"(.+)\.([0-9]{1,6})\.((?:player|group|subsession)\..+)", re.IGNORECASE)
 _KEYS = {

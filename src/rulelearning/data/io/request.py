@@ -8,7 +8,7 @@ from typing import Any
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.data.readers.labels import folded
+from rulelearning.data.io.labels import folded
 
 SYNONYMS = {
     "session": ("sessionid", "sessioncode", "sessionnumber"),

@@ -11,10 +11,10 @@ import pandas as pd
 from rulelearning.core import sheets
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
-from rulelearning.data.readers import ztree
-from rulelearning.data.readers.header import HEAD, find_header
-from rulelearning.data.readers.request import Request
-from rulelearning.data.readers.table import Table, check_length, empty_file
+from rulelearning.data.io.formats import ztree
+from rulelearning.data.io.formats.header import HEAD, find_header
+from rulelearning.data.io.request import Request
+from rulelearning.data.io.table import Table, check_length, empty_file
 
 
 def from_text(text: str, path: Path, request: Request) -> Table:

@@ -11,8 +11,8 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.readers.labels import Column
-from rulelearning.data.readers.table import Table
+from rulelearning.data.io.labels import Column
+from rulelearning.data.io.table import Table
 
 KEYS = ("session", "run", "period", "subject")
 
