@@ -5,6 +5,9 @@ from numbers import Real
 
 import numpy as np
 
+MISSING = -1
+"""The index of a blank cell, and so of a choice that was not made."""
+
 
 def label(value: object) -> str:
     """A name as text, without the spaces around it. The numbers 1 and 1.0 are both "1"."""

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from rulelearning.core.arrays import Ints, Labels, counting, offsets, ranges
+from rulelearning.core.cells import MISSING as MISSING
 from rulelearning.core.files import PathLike, write_whole
 from rulelearning.core.words import counted, listing
+from rulelearning.data.covariates import STRUCTURE, Covariates
 from rulelearning.data.provenance import Reading
 from rulelearning.games.game import Game
 from rulelearning.games.side import Side
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
     from rulelearning.data.design import Design
 
 Feedback = Literal["session", "group", "partner"]
-MISSING = -1
 MOST_SLOTS = 20_000_000
 
 
@@ -62,6 +64,8 @@ class Experiment:
     """The partner's position among the session's subjects, or MISSING."""
     partner_action: Ints | None = None
     """An index into the side's `other_actions`, or MISSING. It counts where `partner` names nobody."""
+    covariates: Covariates | None = None
+    """The files' other columns, which `column` gives. They do not count in the digest."""
 
     feedback: Feedback | None = "session"
     """Whose choices subjects were shown; None where there are groups or partners and nobody has said."""
@@ -156,6 +160,44 @@ class Experiment:
         """Each slot's position among its session's subjects."""
         return counting(self.round_sizes)
 
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """The names that `column` knows: the experiment's own, then the files'."""
+        absent = {"role": all(side.role is None for side in self.sides), "group": self.group is None}
+        fields = () if self.covariates is None else self.covariates.fields
+        return tuple(dict.fromkeys([*(name for name in STRUCTURE if not absent.get(name)), *fields]))
+
+    def column(self, name: str) -> pd.Categorical[Any]:
+        """A column's value in each slot; NaN where it is blank, or the file lacked the row.
+
+        The categories are numbers if all values are, and stand in the order of Stata's codes or of an ordered
+        Categorical, else in natural order. Case and oTree's prefixes do not matter in the name.
+        """
+        from rulelearning.data.columns import column
+
+        return column(self, name)
+
+    def ids(self, kind: str) -> NDArray[Any]:
+        """Ids in the type that they have in the user's own table, for a merge with it.
+
+        "session", "subject", "run" and "period" give one for each of `sessions`, `subjects`, `runs` and
+        `periods`; "game" and "role" give one for each of `sides`.
+        """
+        from rulelearning.data.columns import ids
+
+        return ids(self, kind)
+
+    def place(self, slot: int) -> str:
+        """A slot's file and line, for a message; where it has none, its session, subject and period."""
+        if self.covariates is not None and (line := self.covariates.place(slot)):
+            return line
+        session = int(np.searchsorted(self.slot_starts, slot, side="right")) - 1
+        period, position = divmod(slot - self.slot_starts[session], self.n_subjects[session])
+        first, end = self.round_starts[session : session + 2]
+        run = f"run {self.runs[first + period]}, " * (self.runs[first] != self.runs[end - 1])
+        subject = self.subjects[self.subject_starts[session] + position]
+        return f"session {self.sessions[session]}, subject {subject}, {run}period {self.periods[first + period]}"
+
     def to_frame(self) -> pd.DataFrame:
         """The tidy table, with a row for each slot. `read` takes it back, given `games` and `feedback`."""
         from rulelearning.data.io.write import frame
@@ -186,4 +228,5 @@ class Experiment:
             group=None if self.group is None else self.group[slots],
             partner=None if self.partner is None else self.partner[slots],
             partner_action=None if self.partner_action is None else self.partner_action[slots],
+            covariates=None if self.covariates is None else self.covariates.take(slots),
         )

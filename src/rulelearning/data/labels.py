@@ -14,8 +14,8 @@ import pandas as pd
 from natsort import natsort_keygen
 
 from rulelearning.core.arrays import Bools, Ints, Labels
-from rulelearning.core.cells import label
-from rulelearning.data.experiment import MISSING
+from rulelearning.core.cells import MISSING, label
+from rulelearning.data.covariates import Field
 
 UNKNOWN = -2
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})
@@ -25,6 +25,25 @@ _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}[.,]?[0-9]{0,30}|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
 _ESCAPED = {"'=", "'+", "'-", "'@", "''"}
 _natural = natsort_keygen()
+
+
+class Ranked(str):
+    """A label whose place the file states: a Stata value label, or a level of an ordered Categorical."""
+
+    rank: float
+    code: str | None = None
+    """The number that a Stata file stores, by which the label may be matched too."""
+
+    @classmethod
+    def at(cls, text: str, rank: float, code: str | None = None) -> Ranked:
+        ranked = cls(text)
+        ranked.rank, ranked.code = rank, code
+        return ranked
+
+
+def squeezed(header: object) -> str:
+    """A header without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", str(header).casefold())
 
 
 def folded(text: str) -> str:
@@ -82,16 +101,15 @@ class Column:
     labels: list[str]
 
     @classmethod
-    def of(cls, cells: pd.Series[Any], *, escaped: bool = False) -> Column:
-        """`escaped` takes off the apostrophe that keeps a spreadsheet from running a label as a formula."""
-        try:
-            codes, distinct = pd.factorize(cells)
-        except TypeError:  # Cells that hold matrices cannot be hashed.
-            codes, distinct = pd.factorize(cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore"))
-        labels = [cell.strip() if type(cell) is str else label(cell) for cell in np.asarray(distinct)]
-        if escaped:
+    def of(cls, field: Field) -> Column:
+        """The last label is the blank one."""
+        labels = [cell.strip() if type(cell) is str else label(cell) for cell in field.values]
+        if not field.typed:  # An apostrophe keeps a spreadsheet from running a label as a formula.
             labels = [text[1:] if text[:2] in _ESCAPED else text for text in labels]
-        return cls(np.where(codes < 0, len(labels), codes), [*labels, ""])
+        if field.ranks is not None:
+            codes = [getattr(cell, "code", None) for cell in field.values]
+            labels = list(map(Ranked.at, labels, field.ranks.tolist(), codes))
+        return cls(np.where(field.codes < 0, len(labels), field.codes.astype(np.int64)), [*labels, ""])
 
     @classmethod
     def constant(cls, text: str, size: int) -> Column:
@@ -119,7 +137,7 @@ class Column:
         return Column(self.codes[rows], self.labels)
 
     def texts(self, rows: Ints) -> Labels:
-        return np.array(self.labels, dtype=object)[self.codes[rows]]
+        return np.array([str(text) for text in self.labels], dtype=object)[self.codes[rows]]
 
     def among(self, keys: frozenset[str] | set[str]) -> Bools:
         """The rows whose folded label is one of these."""
@@ -134,13 +152,17 @@ class Column:
         return Column((np.cumsum(kept) - 1)[self.codes], [self.labels[i] for i in np.flatnonzero(kept)])
 
     def ordered(self) -> tuple[Column, list[list[str]]]:
-        """One code for each label however it is spelt, in natural order; and the spellings so merged."""
+        """One code for each label however it is spelt, in the stated order or else the natural one; and the
+        spellings so merged."""
         column = self.used()
         keys = [folded(text) for text in column.labels]
         spellings: dict[str, set[str]] = {}
         for key, text in zip(keys, column.labels, strict=True):
             spellings.setdefault(key, set()).add(_plain(text))
         order = sorted(spellings, key=lambda k: (1, _natural(k), k) if math.isnan(x := value(k)) else (0, x, k))
+        stated = {key: text.rank for key, text in zip(keys, column.labels, strict=True) if isinstance(text, Ranked)}
+        if stated:
+            order.sort(key=lambda key: stated.get(key, math.inf))
         rank = {key: i for i, key in enumerate(order)}
         codes = np.array([rank[key] for key in keys], dtype=np.int64)[column.codes]
         merged = [sorted(spellings[key]) for key in order if len(spellings[key]) > 1]

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 
 from rulelearning.data.experiment import Experiment
-from rulelearning.data.io.request import squeezed
+from rulelearning.data.labels import squeezed
 from rulelearning.data.provenance import HIDDEN
 
 _QUOTED_PEOPLE = re.compile(r"( are one (?:subject|partner)):.*", re.DOTALL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -37,7 +37,8 @@ class Design:
     `sessions` lists each session's games, one for each run, and `repeat` plays that list several times.
     `games` is a file, a Game or a mapping of names to games; without it, the names are those of the papers.
     `periods` is the length of a run and `subjects` the size of a session: one number, or one per session.
-    A session's `periods` may itself be one number per run.
+    A session's `periods` may itself be one number per run. `columns={"Treatment": [1, 2]}` gives each listed
+    session a value, for a model's formulas.
 
     `feedback` is whose choices subjects are shown, and `matching` whom they are paid against:
 
@@ -69,6 +70,7 @@ class Design:
         matching: Matching | None = None,
         group_size: int | None = None,
         repeat: int = 1,
+        columns: Mapping[str, Sequence[str | float]] | None = None,
     ) -> None:
         known = read_games(builtin.GAMES if games is None else games)
         listed = arguments.read_sessions(sessions, known, periods, subjects)
@@ -76,6 +78,8 @@ class Design:
             group_size = arguments.whole_number("group_size", group_size, 2)
         self._matching = arguments.choose_matching(listed, feedback, matching, group_size)
         self._plan = arguments.empty_experiment(listed, feedback, self._matching, group_size)
+        if columns is not None:
+            self._plan = replace(self._plan, covariates=arguments.session_columns(columns, self._plan))
         self._resize(len(listed) * arguments.whole_number("repeat", repeat, 1))
 
         everyone = self._plan.action != MISSING

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,6 +12,7 @@ from rulelearning.core.arrays import Ints, counting
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, suggestion
+from rulelearning.data.covariates import STRUCTURE, Covariates, Field
 from rulelearning.data.design.seating import numbered
 from rulelearning.data.experiment import MOST_SLOTS, Experiment, Feedback
 from rulelearning.games.game import Game
@@ -57,8 +58,26 @@ def read_sessions(sessions: object, games: Mapping[str, Game], periods: object, 
     return found
 
 
+def session_columns(columns: object, plan: Experiment) -> Covariates:
+    example = f'{{"Treatment": {[1 + i % 2 for i in range(plan.n_sessions)]!s:.60}}}'
+    if not isinstance(columns, Mapping):
+        raise DataError(f"columns is {columns!r:.60}. Give each name a value for each session, as in {example}.")
+    session, fields = np.arange(plan.n_sessions), {}
+    for name, given in columns.items():
+        if label(name).lower() in ("", *STRUCTURE):
+            raise DataError(f'A column of a design cannot be called "{name}". Choose another name.')
+        values = _items(given) or []
+        if len(values) != len(session) or not all(isinstance(value, str | Real) for value in values):
+            raise DataError(
+                f"The column {name} is {given!r:.60}, for {counted(len(session), 'listed session')}. Give a number "
+                f"or a word for each, as in {example}."
+            )
+        fields[label(name)] = Field(session, np.array(values, dtype=object))
+    return Covariates(np.repeat(session, np.diff(plan.slot_starts)), fields)
+
+
 def _items(value: object) -> list[Any] | None:
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "tolist"):
         value = value.tolist()
     return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else None
 

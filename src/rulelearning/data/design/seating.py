@@ -23,8 +23,13 @@ def cycle(plan: Experiment, n_sessions: int) -> Experiment:
     def slots(array: Ints | None) -> Ints | None:
         return None if array is None else np.resize(array, n_slots)
 
+    kept = plan.covariates
+    if kept is not None:
+        keys = {name: field for name, field in kept.keys.items() if name != "session"}
+        kept = replace(kept, row=np.resize(kept.row, n_slots), keys=keys)
     return replace(
         plan,
+        covariates=kept,
         sessions=numbered(n_sessions),
         n_subjects=n_subjects,
         n_periods=n_periods,

@@ -7,8 +7,8 @@ import numpy as np
 from rulelearning.core.arrays import Ints
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MISSING
-from rulelearning.data.io.labels import UNKNOWN, folded, positions
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import UNKNOWN, folded, positions
 from rulelearning.games.side import Side
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from rulelearning.core.arrays import Ints, offsets, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.labels import Column, dense, firsts, value
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import Column, dense, firsts, value
 from rulelearning.games.side import Side
 
 

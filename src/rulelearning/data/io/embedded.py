@@ -7,8 +7,8 @@ import numpy as np
 from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING
-from rulelearning.data.io.labels import BLANKS, firsts, folded
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import BLANKS, firsts, folded
 from rulelearning.games.game import Game
 from rulelearning.games.side import Side
 

@@ -7,9 +7,9 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
-from rulelearning.data.io.labels import BLANKS, dense, firsts
 from rulelearning.data.io.request import column_option, where_option
 from rulelearning.data.io.rows import KEYS, Rows
+from rulelearning.data.labels import BLANKS, dense, firsts
 
 _YES = {"1", "true", "demo"}
 

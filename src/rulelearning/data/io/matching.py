@@ -10,10 +10,10 @@ from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, suggestion
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
-from rulelearning.data.io.labels import BLANKS, UNKNOWN, dense, firsts, folded
 from rulelearning.data.io.panel import scattered
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import BLANKS, UNKNOWN, dense, firsts, folded
 
 
 def known_feedback(feedback: object) -> Feedback | None:

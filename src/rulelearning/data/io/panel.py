@@ -10,9 +10,9 @@ from rulelearning.core.arrays import Bools, Ints, Labels, offsets, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
 from rulelearning.data.experiment import MISSING, MOST_SLOTS, Experiment
-from rulelearning.data.io.labels import dense, firsts, folded, value
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import dense, firsts, folded, value
 from rulelearning.games.side import Side
 
 

@@ -6,10 +6,10 @@ import pandas as pd
 from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.io.labels import BLANKS, Column
 from rulelearning.data.io.payment_rules import payoff_bounds, schemes
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import BLANKS, Column
 
 
 def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:

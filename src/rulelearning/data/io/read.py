@@ -17,14 +17,15 @@ from rulelearning.data.describe import Description
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.io import counts, embedded, exclusions, formats, roles
 from rulelearning.data.io.actions import action_numbers
-from rulelearning.data.io.labels import BLANKS, positions
 from rulelearning.data.io.matching import known_feedback, matched
+from rulelearning.data.io.other_columns import covariates
 from rulelearning.data.io.panel import laid_out
 from rulelearning.data.io.payoff_check import check_payoffs
 from rulelearning.data.io.request import Request, is_private
 from rulelearning.data.io.rows import Rows
 from rulelearning.data.io.selection import gathered
 from rulelearning.data.io.write import ORIGIN, SIMULATED
+from rulelearning.data.labels import BLANKS, positions
 from rulelearning.data.provenance import HIDDEN, Reading
 from rulelearning.games.files import USUAL_NAME, GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
@@ -97,7 +98,13 @@ def _assemble(
     else:
         rows.log.fields.pop("payoff", None)
     simulated = any(ORIGIN in t.header and SIMULATED in t.column([ORIGIN]).labels for t in rows.tables)
-    return replace(data, reading=_record(data, rows, request), simulated=simulated), found is not None
+    others = covariates(rows, slot, len(data.action))
+    if simulated:
+        others.fields.pop(ORIGIN, None)
+    if games is None and embedded.holds_matrices(rows):
+        others.keys.pop("game", None)
+    data = replace(data, covariates=others, reading=_record(data, rows, request), simulated=simulated)
+    return data, found is not None
 
 
 def _own(sides: list[Side], data: Experiment) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.data.io.labels import folded
+from rulelearning.data.labels import folded, squeezed
 
 SYNONYMS = {
     "session": ("sessionid", "sessioncode", "sessionnumber"),
@@ -26,12 +26,10 @@ SYNONYMS = {
 }
 """The names of the tidy table, and other headers that are taken to mean them."""
 
-_PRIVATE = re.compile(r"workerid|mturk|prolific|ipaddr|^ip$|email|participantlabel|clientname|assignmentid")
-
-
-def squeezed(header: object) -> str:
-    """A header without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", str(header).casefold())
+_PRIVATE = re.compile(
+    r"workerid|mturk|turkid|prolific|address|ipaddr|^(player|participant)?ip$|email|participantlabel|clientname"
+    r"|assignmentid"
+)
 
 
 def is_private(field: str) -> bool:

@@ -6,9 +6,9 @@ from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MISSING
-from rulelearning.data.io.labels import BLANKS, UNKNOWN, Column, dense, firsts, folded, positions
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import BLANKS, UNKNOWN, Column, dense, firsts, folded, positions
 from rulelearning.games.game import Game
 from rulelearning.games.side import Side
 from rulelearning.games.validation import MOST_ACTIONS

@@ -11,8 +11,8 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.io.labels import Column
 from rulelearning.data.io.table import Table
+from rulelearning.data.labels import Column
 
 KEYS = ("session", "run", "period", "subject")
 
@@ -32,11 +32,12 @@ class Rows:
     columns: dict[str, Column]
     tables: list[Table]
     table: Ints
-    line: Ints
+    position: Ints
+    """Each row's place in its table."""
     log: Log
 
     def __len__(self) -> int:
-        return len(self.line)
+        return len(self.table)
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns
@@ -55,16 +56,18 @@ class Rows:
 
     def take(self, rows: Ints | Bools) -> Rows:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, table=self.table[rows], line=self.line[rows])
+        return replace(self, columns=columns, table=self.table[rows], position=self.position[rows])
 
     def place(self, row: int | np.integer[Any], *, folder: bool = True) -> str:
         table = self.tables[self.table[row]]
-        return f"{table.source if folder else table.name}, {table.unit} {self.line[row]}"
+        return f"{table.source if folder else table.name}, {table.unit} {table.lines[self.position[row]]}"
 
     def first(self, faulty: Bools) -> int:
         """The faulty row that comes first in the files."""
         rows = np.flatnonzero(faulty)
-        return int(rows[np.lexsort((self.line[rows], self.table[rows]))[0]])
+        first = self.table[rows].min()
+        rows = rows[self.table[rows] == first]
+        return int(rows[self.tables[first].lines[self.position[rows]].argmin()])
 
     def error(self, row: int, problem: str) -> DataError:
         return DataError(f"{self.place(row)}: {problem}")

@@ -11,10 +11,10 @@ from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.labels import BLANKS, Column, folded, value
 from rulelearning.data.io.request import column_option, is_private, wanted
 from rulelearning.data.io.rows import KEYS, Log, Rows
 from rulelearning.data.io.table import Table
+from rulelearning.data.labels import BLANKS, Column, folded, value
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 FLAGS = ("bot", "demo", "excluded")
@@ -26,23 +26,23 @@ def gathered(tables: list[Table]) -> Rows:
     log = Log()
     parts = [_named(table, log) for table in tables]
     names = list(dict.fromkeys(name for columns, _ in parts for name in columns))
-    for table, (columns, lines) in zip(tables, parts, strict=True):
+    for table, (columns, places) in zip(tables, parts, strict=True):
         if "session" not in columns and "session" not in log.fields:
-            columns["session"] = Column.constant(_session_name(table, tables), len(lines))
+            columns["session"] = Column.constant(_session_name(table, tables), len(places))
         for name in names:
             if name not in columns and name in (*KEYS, "count", "game", "role"):
                 raise DataError(
                     f'{table.source} has no column "{name}", but another file has. Add it, or do without '
                     f"it by {column_option(name, '')}."
                 )
-            columns.setdefault(name, Column.constant("", len(lines)))
+            columns.setdefault(name, Column.constant("", len(places)))
     if "session" not in log.fields:
         _note_no_sessions(tables, log)
     rows = Rows(
         {name: Column.stacked([columns[name] for columns, _ in parts]) for name in parts[0][0]},
         tables,
-        np.repeat(np.arange(len(parts)), [len(lines) for _, lines in parts]),
-        np.concatenate([lines for _, lines in parts]),
+        np.repeat(np.arange(len(parts)), [len(places) for _, places in parts]),
+        np.concatenate([places for _, places in parts]),
         log,
     )
     if len(rows) > MOST_SLOTS:
@@ -73,7 +73,7 @@ def _session_name(table: Table, tables: list[Table]) -> str:
 
 
 def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
-    """A table's columns and lines, without blank rows, repeated headers and rows that were not asked for."""
+    """A table's columns and rows, without blank rows, repeated headers and rows that were not asked for."""
     fields = table.fields()
     flags = {name: [spec] for name, spec in (table.keys or {}).items() if name in FLAGS}
     columns = {name: table.column(parts) for name, parts in (fields | flags).items()}
@@ -96,7 +96,7 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
             del columns[name]
         else:
             log.fields.setdefault(name, "+".join(parts))
-    return {name: column.take(kept) for name, column in columns.items()}, table.lines[kept]
+    return {name: column.take(kept) for name, column in columns.items()}, np.flatnonzero(kept)
 
 
 def _nothing_left(tables: list[Table]) -> DataError:

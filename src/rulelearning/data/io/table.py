@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Ints
+from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
+from rulelearning.data.covariates import Field, narrow
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.labels import BLANKS, Column
-from rulelearning.data.io.request import SYNONYMS, Request, column_option, is_private, squeezed
+from rulelearning.data.io.request import SYNONYMS, Request, column_option, is_private
+from rulelearning.data.labels import BLANKS, Column, Ranked, squeezed
 
 LEVELS = ("player", "group", "subsession", "session.config", "session", "participant")
 """oTree's prefixes, which may be left off a field's name."""
@@ -32,8 +36,13 @@ class Table:
     keys: dict[str, str] | None = None
     """For a laboratory program's export, the fields that its layout fixes."""
     notes: list[str] = field(default_factory=list)
+    typed: bool = True
+    """False for a text file."""
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
+    """Stata's labels for the codes of some fields."""
+    _stored: dict[int, Field] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def header(self) -> list[str]:
         return [str(name) for name in self.cells.columns]
 
@@ -60,10 +69,27 @@ class Table:
             found.append(match or name)
         return found
 
+    def stored(self, position: int) -> Field:
+        """A field's distinct values, with their labels and their order if the file states them."""
+        if position not in self._stored:
+            cells = self.cells.iloc[:, position]
+            try:
+                codes, distinct = pd.factorize(cells)
+            except TypeError:  # Cells that hold matrices cannot be hashed.
+                codes, distinct = pd.factorize(cells.map(lambda x: str(np.asarray(x).tolist()), na_action="ignore"))
+            values, ranks = np.asarray(distinct), None
+            if names := self.value_labels.get(self.header[position]):
+                ranks = values.astype(float)
+                values = np.array([Ranked.at(names.get(x, label(x)), x, label(x)) for x in ranks], dtype=object)
+            elif isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+                ranks = cells.dtype.categories.get_indexer(distinct).astype(float)
+            self._stored[position] = Field(narrow(codes, len(values)), values, ranks, self.typed)
+        return self._stored[position]
+
     def column(self, parts: list[str]) -> Column:
         return Column.joined(
             [
-                Column.of(self.cells[self.find(part) or part], escaped=self.format == "CSV")
+                Column.of(self.stored(self.header.index(self.find(part) or part)))
                 if part in self.header
                 else Column.constant(self.name, len(self.cells))
                 for part in parts

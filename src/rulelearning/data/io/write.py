@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Ints
+from rulelearning.core.cells import label
+from rulelearning.data.columns import categorical, structure
 from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.io.request import SYNONYMS
+from rulelearning.data.labels import dense, squeezed
 
 Coded = tuple[Sequence[str], Ints]
 ORIGIN, SIMULATED = "origin", "simulated"
@@ -18,66 +22,79 @@ _NUMBERED = ("session", "run", "period", "subject", "group", "partner", "count")
 
 
 def frame(data: Experiment) -> pd.DataFrame:
-    """Keys that are all whole numbers come as integers, everything else as text."""
-    return pd.DataFrame(
-        {name: _series(labels, codes, name in _NUMBERED) for name, (labels, codes) in _columns(data).items()}
-    )
+    """Keys that are all whole numbers come as integers, and other columns as `Experiment.column` has them."""
+    own, others = _columns(data)
+    cells = {name: _series(labels, codes, name in _NUMBERED) for name, (labels, codes) in own.items()}
+    return pd.DataFrame(cells | {name: each if each.ordered else np.asarray(each) for name, each in others.items()})
 
 
 def csv_text(data: Experiment) -> str:
-    columns = _columns(data)
+    columns, others = _columns(data)
+    columns |= {name: ([label(x) for x in each.categories], each.codes) for name, each in others.items()}
     if data.simulated:
         columns[ORIGIN] = [SIMULATED], np.zeros_like(columns["action"][1])
     cells = [np.array([*map(csv_cell, labels), ""], dtype=object)[codes].tolist() for labels, codes in columns.values()]
-    return "\n".join([",".join(columns), *map(",".join, zip(*cells, strict=True)), ""])
+    return "\n".join([",".join(map(csv_cell, columns)), *map(",".join, zip(*cells, strict=True)), ""])
 
 
-def csv_cell(label: str) -> str:
+def csv_cell(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running a label as a formula; `read` takes it off again."""
-    if re.match(r"[=+\-@']", label) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", label):
-        label = "'" + label
-    return '"' + label.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', label) else label
+    if re.match(r"[=+\-@']", text) and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?", text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
 def _series(labels: Sequence[str], codes: Ints, numbered: bool) -> Any:
-    if numbered and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+    if numbered and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels):
         numbers = np.array([*map(int, labels), 0])[codes]
         return pd.arrays.IntegerArray(numbers, codes == MISSING) if (codes == MISSING).any() else numbers
     return pd.Series([*labels, None]).array.take(codes)
 
 
-def _columns(data: Experiment) -> dict[str, Coded]:
-    """Each column's labels, and each row's index into them or MISSING."""
-    round_, position = data.slot_rounds(), data.slot_positions()
-    session = np.repeat(np.arange(data.n_sessions), data.n_periods)[round_]
-    first_subject = data.subject_starts[session]
+def _columns(data: Experiment) -> tuple[dict[str, Coded], dict[str, "pd.Categorical[Any]"]]:
+    """The tidy columns, as labels and each row's index into them or MISSING; and the files' other columns."""
+    columns, slots = _tidy(data), np.arange(len(data.action))
+    if data.anonymous:
+        del columns["subject"]
+        key = dense(data.slot_rounds(), data.side, data.action)
+        _, slots, totals = np.unique(key, return_index=True, return_counts=True)
+        columns = {name: (labels, codes[slots]) for name, (labels, codes) in columns.items()}
+        distinct, codes = np.unique(totals, return_inverse=True)
+        columns["count"] = ([str(total) for total in distinct], codes)
+    # A column that was not read as, say, the group must not be read so from this table.
+    taken = {squeezed(name) for name in [*SYNONYMS, *[ORIGIN] * data.simulated]}
+    taken |= {other for name, others in SYNONYMS.items() if name not in columns for other in others}
+    others = {}
+    if (kept := data.covariates) is not None:
+        for name, field in kept.fields.items():
+            name += "_original" * (squeezed(name) in taken)
+            others[name] = categorical(field, kept.codes(field)[slots])
+    return columns, others
 
+
+def _tidy(data: Experiment) -> dict[str, Coded]:
     def actions(chosen: Ints, of: Callable[[Any], tuple[str, ...]]) -> Coded:
         starts = np.cumsum([0, *(len(of(side)) for side in data.sides)])
         labels = [action for side in data.sides for action in of(side)]
         return labels, np.where(chosen == MISSING, MISSING, starts[data.side] + chosen)
 
-    columns: dict[str, Coded] = {
-        "session": (_distinct(data.sessions.tolist()), session),
-        "run": (data.runs.tolist(), round_),
-        "game": ([side.game for side in data.sides], data.side),
-        "period": (data.periods.tolist(), round_),
-        "subject": (data.subjects.tolist(), first_subject + position),
-    }
+    def named(name: str) -> Coded:
+        labels, codes = structure(data, name)
+        return labels.tolist(), np.where(labels == "", MISSING, np.arange(len(labels)))[codes]
+
+    columns = {name: named(name) for name in ("session", "run", "game", "period", "subject")}
+    columns["session"] = (_distinct(data.sessions.tolist()), columns["session"][1])
     if any(side.role is not None for side in data.sides):
-        has_role = np.array([side.role is not None for side in data.sides])[data.side]
-        columns["role"] = ([side.role or "" for side in data.sides], np.where(has_role, data.side, MISSING))
+        columns["role"] = named("role")
     columns["action"] = actions(data.action, lambda side: side.actions)
-    if data.anonymous:
-        del columns["subject"]
-        key = (round_ * len(data.sides) + data.side) * (int(data.action.max()) + 2) + data.action + 1
-        _, first, totals = np.unique(key, return_index=True, return_counts=True)
-        columns = {name: (labels, codes[first]) for name, (labels, codes) in columns.items()}
-        distinct, codes = np.unique(totals, return_inverse=True)
-        return columns | {"count": ([str(total) for total in distinct], codes)}
     if data.group is not None:
-        columns["group"] = ([str(i + 1) for i in range(data.group.max() + 1)], data.group)
+        columns["group"] = (structure(data, "group")[0].tolist(), data.group)
+        if data.covariates is not None and "group" in data.covariates.keys:
+            group = data.column("group")
+            if np.array_equal(group.codes == MISSING, data.group == MISSING):
+                columns["group"] = ([label(x) for x in group.categories], group.codes)
     if data.partner is not None:
+        first_subject = columns["subject"][1] - data.slot_positions()
         partner = np.where(data.partner == MISSING, MISSING, first_subject + data.partner)
         columns["partner"] = (data.subjects.tolist(), partner)
     if data.partner_action is not None:

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from rulelearning.data.io.formats.delimited import from_text
 from rulelearning.data.io.formats.header import HEAD, find_header
 from rulelearning.data.io.request import Request
 from rulelearning.data.io.table import Table, check_length, empty_file
+from rulelearning.data.labels import folded
 
 _STATA = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", re.DOTALL)
 
@@ -30,7 +32,7 @@ def tables(source: Path | pd.DataFrame, request: Request) -> list[Table]:
     elif sheets.is_workbook(content := sheets.read_bytes(source)):
         found = _from_workbook(content, source, request)
     elif _STATA.match(content):
-        found = [_from_frame(_stata(content, source), str(source), source.name, "Stata", request, first=1)]
+        found = [_from_stata(content, source, request)]
     else:
         found = [from_text(sheets.decode(content, str(source)), source, request)]
     return [_stacked_counts(otree.adapted(table)) for table in found]
@@ -59,13 +61,24 @@ def _from_frame(frame: pd.DataFrame, source: str, name: str, kind: str, request:
     return Table(source, name, kind, cells, first + np.arange(len(cells)), request, unit="row")
 
 
-def _stata(content: bytes, path: Path) -> pd.DataFrame:
+def _from_stata(content: bytes, path: Path, request: Request) -> Table:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), pd.read_stata(io.BytesIO(content), iterator=True) as reader:
             warnings.simplefilter("ignore")
-            return pd.read_stata(io.BytesIO(content))
+            frame, sets = reader.read(convert_categoricals=False), reader.value_labels()  # type: ignore[attr-defined]
+            # pandas has no public way to tell which set of labels a variable has.
+            names = dict(zip(frame.columns, reader._lbllist, strict=True))  # type: ignore[attr-defined]
     except Exception as error:  # A damaged file raises whatever the step that meets the damage does.
         raise DataError(f"{path} cannot be read as a Stata file ({error}). Export it as CSV.") from error
+    table = _from_frame(frame, str(path), path.name, "Stata", request, first=1)
+    for field in frame.select_dtypes("number"):
+        used = set(frame[field].unique()) if names[field] in sets else set()
+        labels = {float(code): text for code, text in sets.get(names[field], {}).items() if code in used}
+        times = Counter(map(folded, labels.values()))
+        table.value_labels[str(field)] = {
+            code: text if times[folded(text)] == 1 else f"{text} ({label(code)})" for code, text in labels.items()
+        }
+    return table
 
 
 def _from_workbook(content: bytes, path: Path, request: Request) -> list[Table]:

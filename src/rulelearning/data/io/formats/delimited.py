@@ -42,7 +42,7 @@ def from_text(text: str, path: Path, request: Request) -> Table:
         numbers = at + 2 + np.arange(len(cells))
     else:  # Quoted cells span lines.
         numbers = at + np.array([line for line, _ in sheets.records(body, separator, source)][1:], dtype=int)
-    return Table(source, path.name, "CSV", cells, numbers, request)
+    return Table(source, path.name, "CSV", cells, numbers, request, typed=False)
 
 
 def _parse(body: str, separator: str, source: str, skipped: int) -> pd.DataFrame:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rulelearning.data.io.request import Request, squeezed
+from rulelearning.data.io.request import Request
+from rulelearning.data.labels import squeezed
 
 HEAD = 60
 """The header is looked for in this many lines."""

@@ -8,9 +8,9 @@ import pandas as pd
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.io.labels import BLANKS, Column
-from rulelearning.data.io.request import Request, column_option, squeezed
+from rulelearning.data.io.request import Request, column_option
 from rulelearning.data.io.table import Table
+from rulelearning.data.labels import BLANKS, Column, squeezed
 
 _WIDE = re.compile(r"(.+)\.([0-9]{1,6})\.((?:player|group|subsession)\..+)", re.IGNORECASE)
 _KEYS = {
@@ -29,7 +29,7 @@ _BUILT_IN = ("id_in_group", "id_in_subsession", "round_number", "payoff", "role"
 def adapted(table: Table) -> Table:
     """An oTree export with a row for each player and round, and its keys; any other table as it is."""
     header = {text.lower() for text in table.header}
-    if "participant.code" not in header:
+    if "participant.code" not in header or header >= {"session", "run", "period", "action"}:  # or a saved table
         return table
     if any(map(_WIDE.fullmatch, header)):
         table = _long(table)
@@ -50,11 +50,16 @@ def _long(table: Table) -> Table:
     shared = {}
     for position, text in enumerate(table.header):
         if match := _WIDE.fullmatch(text):
-            apps.setdefault(match[1], {}).setdefault(int(match[2]), {})[match[3].lower()] = position
+            apps.setdefault(match[1], {}).setdefault(int(match[2]), {})[match[3]] = position
         else:
             shared[text] = position
     request = _without_apps(table.request, list(apps))
     chosen = request.choose("app", list(apps), _likely(table, apps, request), table.source)
+    for app in apps:
+        if app not in chosen and len(apps[app]) == 1:  # A questionnaire describes the participant in every round.
+            shared |= {
+                table.header[position]: position for fields in apps[app].values() for position in fields.values()
+            }
     pieces = []
     for run, app in enumerate(chosen, 1):
         for number, fields in apps[app].items():
@@ -65,7 +70,7 @@ def _long(table: Table) -> Table:
     cells = pd.concat(pieces, ignore_index=True)
     # Blank lines must stay blank, though each has just been given a round.
     code = next(text for text in shared if text.lower() == "participant.code")
-    filled = ~Column.of(cells[code]).blank()
+    filled = ~np.tile(table.column([code]).blank(), len(pieces))
     return replace(
         table,
         format="oTree wide",
@@ -94,8 +99,8 @@ def _likely(table: Table, apps: dict[str, dict[int, dict[str, int]]], request: R
         for fields in apps[app].values():
             for field, position in fields.items():
                 short = field.split(".", 1)[1]
-                fits = short not in _BUILT_IN if keys is None else keys & {squeezed(field), squeezed(short)}
-                if fits and field not in found and not Column.of(table.cells.iloc[:, position]).among(BLANKS).all():
+                fits = short.lower() not in _BUILT_IN if keys is None else keys & {squeezed(field), squeezed(short)}
+                if fits and field not in found and not Column.of(table.stored(position)).among(BLANKS).all():
                     found[field] = None
         return list(found)
 

@@ -12,9 +12,9 @@ import pandas as pd
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.io.labels import folded
-from rulelearning.data.io.request import Request, column_option, squeezed, wanted
+from rulelearning.data.io.request import Request, column_option, wanted
 from rulelearning.data.io.table import Table
+from rulelearning.data.labels import folded, squeezed
 
 Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""
@@ -80,6 +80,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
         np.array([line for block in blocks for line in block[1]], dtype=np.int64),
         request.without("treatment") if own is request else request,
         keys=_KEYS,
+        typed=False,
         notes=[f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."],
     )
 

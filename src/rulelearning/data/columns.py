@@ -1,0 +1,114 @@
+"""An experiment's columns by name: as categories for a formula, and as ids for a merge."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulelearning.core.arrays import Ints, Labels
+from rulelearning.core.cells import MISSING
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
+from rulelearning.data.covariates import Field
+from rulelearning.data.experiment import Experiment
+from rulelearning.data.labels import BLANKS, Column, folded, squeezed, value
+
+_OTREE_PREFIX = re.compile(r"(?i)(?:.+\.[0-9]+\.)?(player|group|subsession|session\.config|session|participant)\.")
+
+
+def structure(data: Experiment, name: str) -> tuple[Labels, Ints]:
+    """The labels of a column that the experiment knows by its own name, and each slot's index into them."""
+    if name in ("game", "role"):
+        return np.array([getattr(side, name) or "" for side in data.sides], dtype=object), data.side
+    if name == "group" and data.group is not None:
+        return np.array([str(i + 1) for i in range(data.group.max() + 1)], dtype=object), data.group
+    if name in ("run", "period"):
+        return (data.runs if name == "run" else data.periods), data.slot_rounds()
+    session = np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))
+    if name == "session":
+        return data.sessions, session
+    return data.subjects, data.subject_starts[session] + data.slot_positions()
+
+
+def column(data: Experiment, name: str) -> "pd.Categorical[Any]":
+    name, kept = _resolved(data, name), data.covariates
+    if kept is not None and (field := kept.keys.get(name) if name == "group" else kept.fields.get(name)):
+        return categorical(field, kept.codes(field))
+    labels, codes = structure(data, name)
+    behind, ranks = _behind(data, name), None
+    if behind is not None and behind[0].ranks is not None:
+        ranks = behind[0].ranks[behind[1]]
+    return categorical(Field(codes, labels, ranks), codes, names=True)
+
+
+def _resolved(data: Experiment, name: str) -> str:
+    """As spelt; else but for case and punctuation; else without oTree's prefix, a player's field first."""
+    known, key = data.column_names, squeezed(name)
+    short = {text: _OTREE_PREFIX.sub("", text, count=1) for text in known}
+    for found in (
+        [text for text in known if text == name],
+        [text for text in known if text == str(name).lower()],
+        [text for text in known if squeezed(text) == key],
+        [text for text in known if squeezed(text) == "player" + key],
+        [text for text in known if squeezed(short[text]) == key],
+    ):
+        if len(found) > 1:
+            raise DataError(f'"{name}" may be any of the columns {listing(found)}. Name one as it is spelt.')
+        if found:
+            return found[0]
+    raise DataError(f'The data have no column "{name}". {suggestion(str(name), dict.fromkeys(short.values()))}')
+
+
+def categorical(field: Field, codes: Ints, *, names: bool = False) -> "pd.Categorical[Any]":
+    """Among words, "none" is a level and not a blank. Among the `names` of people or games, so is "NA"."""
+    cells = Column.of(field)
+    blank = [folded(text) in BLANKS for text in cells.labels]
+    numbers = [value(text) for text, empty in zip(cells.labels, blank, strict=True) if not empty]
+    if names or np.isnan(numbers).any():
+        blank = [
+            not text or (empty and not names and folded(text) != "none")
+            for text, empty in zip(cells.labels, blank, strict=True)
+        ]
+    present = ~np.array(blank)[codes]
+    levels, _ = Column(codes[present], cells.labels).ordered()
+    categories: pd.Index[Any] = pd.Index([str(text) for text in levels.labels])
+    found = pd.Index([value(text) for text in levels.labels])
+    # The periods 1.1 and 1.10 are not numbers.
+    if not found.hasnans and (found.is_unique or not names):
+        whole = all(re.fullmatch(r"[+-]?[0-9]{1,18}", text) for text in levels.labels)
+        categories = pd.Index([int(text) for text in levels.labels]) if whole else found
+    merged, categories = pd.factorize(categories)
+    result = np.full(len(codes), MISSING)
+    result[present] = merged[levels.codes]
+    return pd.Categorical.from_codes(result, categories, ordered=field.ranks is not None)
+
+
+def ids(data: Experiment, kind: str) -> NDArray[Any]:
+    if kind not in (kinds := ("session", "subject", "run", "period", "game", "role")):
+        raise DataError(f'There are no ids of "{kind}". {suggestion(str(kind), kinds)}')
+    if (behind := _behind(data, kind)) is None:
+        labels = structure(data, kind)[0]
+        numbered = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels)
+        return labels.astype(np.int64) if numbered else np.array([text or None for text in labels], dtype=object)
+    field, codes = behind
+    values = pd.Series(field.values, dtype=field.values.dtype)
+    if not field.typed:
+        cells = Column.of(field)
+        numbers = np.array([value(text) for text in cells.labels[:-1]])
+        if all(folded(cells.labels[i]) in BLANKS for i in np.flatnonzero(np.isnan(numbers))):
+            values = pd.to_numeric(pd.Series(cells.labels[:-1]).iloc[codes].str.replace(",", "."), errors="coerce")
+            return values.to_numpy()
+    return values.iloc[codes].infer_objects().to_numpy()
+
+
+def _behind(data: Experiment, name: str) -> tuple[Field, Ints] | None:
+    """The field behind a name, with its value for each of the name's labels, if the files have them all."""
+    if data.covariates is None or (field := data.covariates.keys.get(name)) is None:
+        return None
+    labels, index = structure(data, name)
+    codes, found = data.covariates.codes(field), np.full(len(labels), MISSING)
+    filled = ~Column(codes, Column.of(field).labels).blank()
+    found[index[filled]] = codes[filled]
+    return None if (found == MISSING).any() or not all(labels) else (field, found)
