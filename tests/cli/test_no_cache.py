@@ -32,7 +32,7 @@ def test_a_fit_compiles_and_goes_on_without_any_cache_folder(folder):
     )
     assert ended.returncode == 0, ended.stderr
     assert "in every run, until NUMBA_CACHE_DIR" in ended.stderr
-    assert json.loads(ended.stdout)["loglik"] == pytest.approx(rl.model("cournot").fit(rl.example()).loglik)
+    assert json.loads(ended.stdout)["loglik"] == pytest.approx(-177.67162)
 
 
 def test_a_full_disk_stops_no_kernel(monkeypatch):

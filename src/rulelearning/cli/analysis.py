@@ -6,19 +6,14 @@ from typing import Any
 
 from rulelearning.api.fit import Fit
 from rulelearning.api.model import Model
-from rulelearning.cli.choices import input_files, reading
-from rulelearning.cli.output import Output, check_writable, say
+from rulelearning.cli.choices import reading
+from rulelearning.cli.output import Output, say
 from rulelearning.core.pairs import mapping
 from rulelearning.data import remarks
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import require_feedback
 from rulelearning.data.io.read import read
 from rulelearning.models.spec import Spec
-
-
-def check_outputs(args: Namespace) -> None:
-    check_writable(args.output, [*input_files(args), args.checkpoint])
-    check_writable(args.checkpoint, input_files(args))
 
 
 def read_choices(args: Namespace) -> Experiment:

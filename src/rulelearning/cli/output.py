@@ -2,13 +2,13 @@
 
 import os
 import sys
-import tempfile
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rulelearning.core.errors import DataError
-from rulelearning.core.files import PathLike
+from rulelearning.core.file_kinds import CHECKPOINT, Kind
+from rulelearning.core.files import PathLike, check_replaceable, check_writable
 
 
 class Output(NamedTuple):
@@ -22,24 +22,26 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def check_writable(path: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
-    """Refuse now what would otherwise fail, or destroy an input, after the work."""
-    if path is None:
+def check_outputs(args: Namespace, inputs: Sequence[PathLike], kind: Kind | None = None) -> None:
+    """Refuse now a --checkpoint, or an -o of this kind, that would fail or destroy a file after the work."""
+    if args.checkpoint is not None:
+        _check_unused(args.checkpoint, inputs)
+        check_writable(args.checkpoint, CHECKPOINT)
+        check_replaceable(args.checkpoint, CHECKPOINT)
+        inputs = [*inputs, args.checkpoint]
+    if kind is None or args.output is None:
         return
-    target = Path(os.path.realpath(path))
-    try:
-        if any(given is not None and _is_same(target, given) for given in inputs):
+    _check_unused(args.output, inputs)
+    check_writable(args.output, kind)
+    if not args.force:
+        try:
+            check_replaceable(args.output, kind)
+        except DataError as error:
+            raise DataError(f"{error} --force replaces it.") from None
+
+
+def _check_unused(path: PathLike, inputs: Sequence[PathLike]) -> None:
+    for given in inputs:
+        both_exist = os.path.exists(path) and os.path.exists(given)
+        if os.path.samefile(path, given) if both_exist else os.path.realpath(path) == os.path.realpath(given):
             raise DataError(f"{path} is a file that this command uses. Write to another.")
-        if os.fspath(path).endswith(os.sep) or (target.exists() and not target.is_file()):
-            raise DataError(f'Cannot write "{path}": it is a folder or a device. Name a file.')
-        if target.exists() and not os.access(target, os.W_OK):
-            raise DataError(f"Cannot write {path}: it is read-only. Choose another place.")
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-
-
-def _is_same(target: Path, given: PathLike) -> bool:
-    if target.exists() and os.path.exists(given):
-        return target.samefile(given)
-    return target == Path(os.path.realpath(given))

@@ -66,7 +66,7 @@ def _fit(command: ArgumentParser) -> None:
         choices=["sessions", "parametric"],
         help="of bootstrap (default: resample sessions, if there are 10 or more)",
     )
-    _output(command, "FIT.json", "save the fit; with --by, the table, as .csv or .json", required=False)
+    _output(command, "FIT.json", "save the fit as .json, or its table as .csv", required=False)
     _parallel(command, checkpoint=True)
 
 
@@ -205,6 +205,7 @@ def _replicates(command: ArgumentParser, default: int, unit: str) -> None:
 
 def _output(command: ArgumentParser, name: str, meaning: str, *, required: bool = True) -> None:
     command.add_argument("-o", "--output", required=required, metavar=name, help=meaning)
+    command.add_argument("--force", action="store_true", help="let -o replace a file that holds something else")
 
 
 def _parallel(command: ArgumentParser, *, scheduler: bool = True, checkpoint: bool = False) -> None:

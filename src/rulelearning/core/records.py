@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rulelearning.core.errors import DataError
-from rulelearning.core.files import PathLike, write_whole
+from rulelearning.core.files import PathLike, replace_file, write_whole
 
 
 def plain(value: Any) -> Any:
@@ -21,8 +21,12 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def write_record(path: PathLike, record: Mapping[str, Any], indent: int | None = 2) -> None:
-    write_whole(path, json.dumps(plain(record), indent=indent, allow_nan=False) + "\n")
+def write_record(path: PathLike, record: Mapping[str, Any], indent: int | None = 2, *, force: bool = False) -> None:
+    text = json.dumps(plain(record), indent=indent, allow_nan=False) + "\n"
+    if record.get("kind") == "checkpoint":  # Written once a second, to a file that was checked when it was opened.
+        replace_file(path, text.encode())
+    else:
+        write_whole(path, text, force=force)
 
 
 def read_object(path: PathLike) -> dict[str, Any]:

@@ -1,13 +1,18 @@
 """`fit`: estimate a model."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from rulelearning.api.model import Model
-from rulelearning.cli.analysis import check_outputs, fitted, read_choices, search_options, with_reading
+from rulelearning.api.tables import table
+from rulelearning.cli.analysis import fitted, read_choices, search_options, with_reading
+from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder, only
-from rulelearning.cli.output import Output
+from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
+from rulelearning.core import file_kinds
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.core.files import write_whole
 from rulelearning.core.records import write_record
@@ -15,7 +20,6 @@ from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.report import formats
 from rulelearning.report.studies import frame_table
-from rulelearning.report.table import of_frame
 
 
 def run(args: Namespace) -> Output:
@@ -27,7 +31,7 @@ def run(args: Namespace) -> Output:
         raise ModelError("--kind and --checkpoint belong to a bootstrap. Add --bootstrap N.")
     if args.bootstrap:
         check_count(args.bootstrap, "replicates", 2)
-    check_outputs(args)
+    check_outputs(args, input_files(args), _output_kind(args))
     if args.by:
         return _fit_separately(args, model)
     data = read_choices(args)
@@ -38,21 +42,30 @@ def run(args: Namespace) -> Output:
             if args.bootstrap
             else estimate
         )
-    if args.output:
-        result.save(args.output)
+    _save(args, result, result.to_dict())
     return with_reading(args, data, result, result.to_dict())
 
 
 def _fit_separately(args: Namespace, model: Model) -> Output:
-    ending = Path(args.output or "").suffix.lower()
-    if args.output and ending not in (".csv", ".json"):
-        raise DataError(f"Cannot tell in which format to write {args.output}. End it with .csv or .json.")
     data = read_choices(args)
     with workers(args) as options:
         fits = model.fit_each(data, args.by, **search_options(args), **options)
     frame = fits.to_frame()
-    if ending == ".csv":
-        write_whole(args.output, formats.csv(of_frame(frame)) + "\n")
-    elif ending == ".json":
-        write_record(args.output, fits.to_dict())
+    _save(args, frame, fits.to_dict())
     return with_reading(args, data, f"{formats.text(frame_table(frame))}\n\n{fits}", fits.to_dict())
+
+
+def _output_kind(args: Namespace) -> file_kinds.Kind:
+    ending = Path(args.output or "").suffix.lower()
+    if ending == ".csv":
+        return file_kinds.BOOTSTRAP_TABLE if args.bootstrap else file_kinds.FIT_TABLE
+    if ending not in ("", ".json"):
+        raise DataError(f"Cannot write a fit as {args.output}. End the name with .csv or .json.")
+    return file_kinds.BOOTSTRAP if args.bootstrap else file_kinds.FIT
+
+
+def _save(args: Namespace, result: Any, record: Mapping[str, Any]) -> None:
+    if ".csv" in _output_kind(args).endings:
+        write_whole(args.output, table(result, format="csv"), force=args.force)
+    elif args.output:
+        write_record(args.output, record, force=args.force)

@@ -6,7 +6,7 @@ from rulelearning.api import studies
 from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
 from rulelearning.cli.model_options import ModelBuilder
-from rulelearning.cli.output import Output, check_writable
+from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.data.design import Design
 
@@ -16,7 +16,7 @@ def run(args: Namespace) -> Output:
     builder = ModelBuilder(assumed.args, [assumed.model, args.null or ""])
     spec = builder(assumed.model)
     null = None if args.null is None else builder.null(args.null, spec)
-    check_writable(args.checkpoint, design_files(args))
+    check_outputs(args, design_files(args))
     with workers(args) as options:
         result = studies.power(
             design,

@@ -6,7 +6,7 @@ from rulelearning.api import studies
 from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
 from rulelearning.cli.model_options import ModelBuilder
-from rulelearning.cli.output import Output, check_writable
+from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
@@ -24,7 +24,7 @@ def run(args: Namespace) -> Output:
     rivals = [TrueModel.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
     names = [rival.model for rival in rivals]
     candidates = {Model(ModelBuilder(rival.args, names)(rival.model)): rival.values for rival in rivals}
-    check_writable(args.checkpoint, design_files(args))
+    check_outputs(args, design_files(args))
     with workers(args) as options:
         table = studies.model_recovery(
             design,

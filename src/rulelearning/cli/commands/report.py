@@ -5,10 +5,13 @@ from argparse import Namespace
 
 from rulelearning.api.model import Model
 from rulelearning.api.reporting import write_report
-from rulelearning.cli.analysis import check_outputs, public_null, read_choices, with_reading
+from rulelearning.cli.analysis import public_null, read_choices, with_reading
+from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder
-from rulelearning.cli.output import Output
+from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
+from rulelearning.core import file_kinds
+from rulelearning.core.files import write_whole
 from rulelearning.core.pairs import mapping
 from rulelearning.models.catalogue import DEFAULT
 
@@ -17,13 +20,12 @@ def run(args: Namespace) -> Output:
     names = args.models or [DEFAULT]
     builder = ModelBuilder(args, [*names, *args.null])
     specs = [builder(name) for name in names]
-    check_outputs(args)
+    check_outputs(args, input_files(args), file_kinds.REPORT)
     data, nulls = read_choices(args), [builder.null(null, specs[0]) for null in args.null]
     with workers(args) as options:
-        write_report(
+        page = write_report(
             data,
             [Model(spec) for spec in specs],
-            args.output,
             nulls=[public_null(null) for null in nulls],
             bootstrap=args.bootstrap or 0,
             fix=mapping("--fix", args.fix),
@@ -32,4 +34,5 @@ def run(args: Namespace) -> Output:
             checkpoint=checkpoint(args) if nulls or args.bootstrap else None,
             **options,
         )
+    write_whole(args.output, page, force=args.force)
     return with_reading(args, data, f"Wrote {args.output}.", {"report": args.output})

@@ -11,11 +11,13 @@ from pathlib import Path
 from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
 from rulelearning.cli.model_options import ModelBuilder
-from rulelearning.cli.output import Output, check_writable
+from rulelearning.cli.output import Output, check_outputs
+from rulelearning.core import file_kinds
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import write_whole
 from rulelearning.data import papers
 from rulelearning.data.design import Design
+from rulelearning.data.io.write import csv_text
 from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
 from rulelearning.models.likelihood import at_level
@@ -26,10 +28,10 @@ def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
     model = Model(ModelBuilder(assumed.args, [assumed.model])(assumed.model))
     usual = Path(args.output).parent / USUAL_NAME
-    check_writable(args.output, [*design_files(args), usual])
+    check_outputs(args, [*design_files(args), usual], file_kinds.SIMULATED)
     data = model.simulate(design, assumed.values, seed=args.seed, jobs=args.jobs)
     games, level = _write_games(data.games, usual), at_level(model.spec, data).level
-    data.save(args.output)
+    write_whole(args.output, csv_text(data), force=args.force)
 
     words = ["rulelearning", "fit", args.output, "-m", model.name, "--feedback", str(data.feedback)]
     words += ["--games", str(games)] * (games != usual)
