@@ -32,7 +32,7 @@ def is_gone(process):
     [
         (["--help", "--version"], {"numpy", "pandas", "numba", "rich", "matplotlib"}),
         (["example new", "models", "check demo/choices.csv"], {"numba", "rich", "matplotlib"}),
-        (["fit demo/choices.csv -m uniform"], {"matplotlib", "distributed", "loky"}),
+        (["fit demo/choices.csv -m uniform"], {"matplotlib", "distributed"}),
     ],
 )
 def test_only_what_is_needed_is_loaded(commands, spared):

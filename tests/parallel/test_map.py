@@ -44,6 +44,13 @@ def test_other_processes_join_in_and_are_gone_afterwards(tmp_path):
     assert not any(map(psutil.pid_exists, others))
 
 
+def test_cores_are_counted_within_a_containers_quota(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 3)
+    assert (Workers().count, Workers(5).count) == (3, 5)
+
+
 def test_a_worker_that_dies_loses_nothing(tmp_path):
     def die_once(item):
         if item == 2 and not (tmp_path / "died").exists():

@@ -10,6 +10,7 @@ import platformdirs
 
 from rulelearning.cli.output import say
 from rulelearning.core.errors import ModelError
+from rulelearning.core.executors import check_workers
 from rulelearning.core.files import PathLike
 
 SECONDS_TO_CONNECT = 10
@@ -19,6 +20,8 @@ SECONDS_TO_CONNECT = 10
 def workers(args: Namespace) -> Iterator[dict[str, Any]]:
     """The arguments that every long call takes."""
     with nullcontext() if args.scheduler is None else _connect(args.scheduler) as executor:
+        if executor is not None:
+            check_workers(executor)
         yield {"seed": args.seed, "jobs": args.jobs, "executor": executor, "progress": True}
 
 

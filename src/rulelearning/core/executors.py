@@ -1,9 +1,11 @@
 """Work on the user's executor: a Dask client, or any `concurrent.futures.Executor`."""
 
 import itertools
+import pickle
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -18,6 +20,38 @@ _LOST = (
     "The executor no longer takes work. Start it anew and try again; "
     "work with a checkpoint goes on from where it stopped."
 )
+_NOT_INSTALLED = (
+    f"A worker cannot import rulelearning. Install version {__version__} in the Python that runs each worker."
+)
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A piece of work that is done by unpickling it.
+
+    Dask unpickles a function and its arguments on the scheduler, which need not have this package, and drops
+    them in silence on a worker that lacks it. As bytes, they are opened only inside the worker's own call.
+    """
+
+    packed: bytes
+    item: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _run, (self.packed, __version__, self.item)
+
+    def pickled(self) -> bytes:
+        import cloudpickle
+
+        return bytes(cloudpickle.dumps(self))
+
+
+def check_workers(client: Any) -> None:
+    """Refuse a Dask cluster if one of its present workers cannot take work, however busy they are."""
+    for answer in client.run(pickle.loads, _Call(Task(abs, False).pack(), 0).pickled(), on_error="return").values():
+        if isinstance(answer, ImportError):
+            raise ModelError(_NOT_INSTALLED) from answer
+        if isinstance(answer, ModelError):
+            raise answer
 
 
 def on_executor(task: Task, items: Sequence[Any], executor: Any) -> Finished:
@@ -26,9 +60,9 @@ def on_executor(task: Task, items: Sequence[Any], executor: Any) -> Finished:
     waiting, running, ended = iter(range(len(items))), dict[int, Any](), SimpleQueue[int]()
 
     def submit(place: int) -> None:
-        options = {"pure": False} if is_dask else {}
+        call, options = _Call(packed, items[place]).pickled(), {"pure": False} if is_dask else {}
         try:
-            running[place] = executor.submit(_run, packed, __version__, items[place], **options)
+            running[place] = executor.submit(pickle.loads, call, **options)
             running[place].add_done_callback(lambda _: ended.put(place))
         except Exception as error:
             raise ModelError(_LOST) from error
@@ -67,6 +101,8 @@ def _result(task: Task, future: Any) -> Any:
     except (BrokenExecutor, CancelledError) as error:
         raise ModelError(_LOST) from error
     except Exception as error:
+        if isinstance(error, ImportError) and str(error.name).partition(".")[0] == "rulelearning":
+            raise ModelError(_NOT_INSTALLED) from error
         # Dask gives a dead worker's pieces to others, and raises this for one that has killed several.
         if type(error).__name__ == "KilledWorker":
             return task.fatal()

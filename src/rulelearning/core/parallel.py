@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from rulelearning.core.errors import ModelError
@@ -21,8 +21,10 @@ Progress = Callable[[str, int, int], None]
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within a container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Workers:
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise ModelError(f"The executor is {self.executor!r}. Give a Dask client or a concurrent.futures Executor.")
 
-    @property
+    @cached_property
     def count(self) -> int:
         return self.jobs or cores()
 

@@ -25,15 +25,15 @@ ONE_THREAD = dict.fromkeys(
 )
 """The matrices here are tiny, so a linear algebra library's threads only get in the way."""
 
-_SECONDS_TO_START = 1.0
+_START_SECONDS = 1.0
 """About what a helper needs to load the engine."""
-_SECONDS_A_BATCH = 0.5
-_SECONDS_A_LOOK = 0.2
-_SECONDS_TO_END = 2.0
+_BATCH_SECONDS = 0.5
+_POLL_SECONDS = 0.2
+_JOIN_SECONDS = 2.0
 _TRIES = 3
 
 _log = logging.getLogger("rulelearning")
-_parcel = b""
+_packed = b""
 """In a helper process, the packed task with all its items."""
 
 
@@ -46,14 +46,14 @@ class _Backlog:
         self.over = threading.Event()
         self._lock, self._next = threading.Lock(), 0
         self._began, self._taken_here = time.monotonic(), 0
-        self.parcel, self.problem = b"", ""
+        self.packed, self.problem = b"", ""
 
     @property
     def left(self) -> int:
         return len(self.items) - self._next
 
     @property
-    def pace(self) -> float:
+    def item_seconds(self) -> float:
         """The seconds that an item takes the calling process."""
         return (time.monotonic() - self._began) / max(self._taken_here, 1)
 
@@ -63,7 +63,7 @@ class _Backlog:
 
     def take_batch(self) -> range:
         """Batches shrink towards the end, so that all workers finish together."""
-        return self._take(max(1, min(int(_SECONDS_A_BATCH / self.pace), self.left // (2 * self.workers))))
+        return self._take(max(1, min(int(_BATCH_SECONDS / self.item_seconds), self.left // (2 * self.workers))))
 
     def _take(self, count: int) -> range:
         with self._lock:
@@ -75,7 +75,7 @@ class _Backlog:
         """Before the work begins, since that fills caches in the very objects that are being packed."""
         function, items = self.task.function, self.items
         try:
-            self.parcel = replace(self.task, function=lambda place: function(items[place])).pack()
+            self.packed = replace(self.task, function=lambda place: function(items[place])).pack()
         except ModelError as error:
             self.problem = str(error)
 
@@ -108,8 +108,8 @@ class _Helper(threading.Thread):
 
     def _await_need(self) -> bool:
         backlog = self._backlog
-        while not backlog.over.wait(_SECONDS_A_LOOK):
-            if backlog.left >= self._rank and backlog.left * backlog.pace > self._rank * _SECONDS_TO_START:
+        while not backlog.over.wait(_POLL_SECONDS):
+            if backlog.left >= self._rank and backlog.left * backlog.item_seconds > self._rank * _START_SECONDS:
                 return True
         return False
 
@@ -143,7 +143,7 @@ class _Helper(threading.Thread):
                     if self._backlog.over.is_set():
                         raise RuntimeError("the work is over")
                     self._pool = self._pool or loky.ProcessPoolExecutor(
-                        1, initializer=_serve, initargs=(os.getpid(), self._backlog.parcel), env=ONE_THREAD
+                        1, initializer=_serve, initargs=(os.getpid(), self._backlog.packed), env=ONE_THREAD
                     )
                     future = self._pool.submit(_run, places)
                 return list(future.result())
@@ -151,14 +151,14 @@ class _Helper(threading.Thread):
         return None
 
 
-def _serve(parent: int, parcel: bytes) -> None:
+def _serve(parent: int, packed: bytes) -> None:
     """Leave Ctrl-C and standard output to the parent, and do not outlive it."""
-    global _parcel
-    _parcel = parcel
+    global _packed
+    _packed = packed
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(_SECONDS_A_LOOK)
+            time.sleep(_POLL_SECONDS)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -169,7 +169,7 @@ def _serve(parent: int, parcel: bytes) -> None:
 
 @functools.cache
 def _task() -> Task:
-    return unpack(_parcel)
+    return unpack(_packed)
 
 
 def _run(places: Sequence[int]) -> list[Any]:
@@ -183,7 +183,7 @@ def _await_threads(earlier: Collection[threading.Thread], helpers: Collection[_H
     """
     for thread in threading.enumerate():
         if thread.is_alive() and (thread in helpers or (thread.name == "QueueFeederThread" and thread not in earlier)):
-            thread.join(_SECONDS_TO_END)
+            thread.join(_JOIN_SECONDS)
 
 
 def on_cores(task: Task, items: Sequence[Any], cores: int) -> Finished:
