@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from rulelearning.data.papers import example as example
     from rulelearning.games.files import read_games as read_games
     from rulelearning.games.game import Game as Game
-    from rulelearning.rules.evidence import Grid as Grid
-    from rulelearning.rules.parameter import Parameter as Parameter
+    from rulelearning.parameters.parameter import Parameter as Parameter
+    from rulelearning.rules.grid import Grid as Grid
     from rulelearning.rules.rule import LogitRule as LogitRule
     from rulelearning.rules.rule import Rule as Rule
     from rulelearning.rules.rule import softmax as softmax
@@ -60,8 +60,8 @@ _HOMES = {
     "data.io.read": ["check", "read"],
     "games.files": ["read_games"],
     "games.game": ["Game"],
-    "rules.evidence": ["Grid"],
-    "rules.parameter": ["Parameter"],
+    "rules.grid": ["Grid"],
+    "parameters.parameter": ["Parameter"],
     "rules.rule": ["LogitRule", "Rule", "softmax"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

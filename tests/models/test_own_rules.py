@@ -122,7 +122,7 @@ def test_a_parameter_of_the_model_cannot_be_taken():
 )
 def test_faulty_evidence_is_named(evidence, words):
     with pytest.raises(rl.ModelError, match=f'Evidence "mine".*{words}'):
-        rl.model("cournot", evidence={"mine": evidence}, level="individual").likelihood(DATA)
+        rl.model("cournot-learning", evidence={"mine": evidence}, level="individual").likelihood(DATA)
 
 
 def test_a_fault_stops_a_simulation_too():

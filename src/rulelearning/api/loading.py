@@ -20,7 +20,8 @@ from rulelearning.inference.intervals import Profile
 from rulelearning.inference.outcomes import from_stored
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.names import instance
-from rulelearning.rules.evidence import Evidence, Grid
+from rulelearning.rules.families.evidence import Evidence
+from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
 

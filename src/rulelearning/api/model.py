@@ -24,7 +24,8 @@ from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.parameters import Values
 from rulelearning.models.simulation import simulate_values
 from rulelearning.models.spec import Spec, named_parameters
-from rulelearning.rules.evidence import Evidence, Grid
+from rulelearning.rules.families.evidence import Evidence
+from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
 

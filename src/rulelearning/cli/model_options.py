@@ -12,7 +12,7 @@ from rulelearning.core.pairs import mapping
 from rulelearning.core.words import listing, suggestion
 from rulelearning.models.names import instance, parse
 from rulelearning.models.spec import Spec
-from rulelearning.rules.evidence import Grid
+from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import LogitRule, Rule
 
 _MODULE = "own_rules"

@@ -64,6 +64,11 @@ class Streams:
         return np.asarray(np.arange(len(self.side)) - self.starts[self.stream])
 
     @cached_property
+    def run_starts(self) -> Ints:
+        """Each run's first cell, followed by the number of cells. A *run* is one stream's part in one."""
+        return np.append(np.flatnonzero(self.opens_run), len(self.side))
+
+    @cached_property
     def opposite(self) -> Ints:
         """The index of each side's opponent, or the number of sides where nobody plays that role."""
         index = {(side.game, side.role): i for i, side in enumerate(self.sides)}

@@ -11,7 +11,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.spec import without_prefix
-from rulelearning.rules.parameter import SMALLEST_MASS
+from rulelearning.parameters.parameter import SMALLEST_MASS
 
 
 def _idle(likelihood: Likelihood, space: Space, working: Floats) -> list[str]:

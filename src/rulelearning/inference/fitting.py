@@ -115,13 +115,12 @@ def describe(search: Search, fixed: dict[str, float], *, method: str, seed: int,
     parameters = likelihood.parameters
     working, *others = (order_types(parameters, fixed, peak.working) for peak in search.distinct(3))
     values, no_effect = diagnosis.estimates(likelihood, search.space, fixed, working)
-    rules = [rule.name for mix in spec.types for rule in mix.rules if not rule.built_in]
     return Estimate(
         model_name=spec.name,
         level=likelihood.streams.level,
         rescale=spec.rescale,
         grid=asdict(spec.types[0].grid),
-        own_rules=list(dict.fromkeys([*rules, *(name for mix in spec.types for name in mix.evidence)])),
+        own_rules=list(dict.fromkeys(name for mix in spec.types for name in mix.own_names)),
         sample=Sample.of(likelihood.streams),
         values=values,
         loglik=search.best.loglik,

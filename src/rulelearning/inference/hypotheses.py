@@ -71,6 +71,9 @@ def _other_model(spec: Spec, name: str) -> Spec:
         raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. {way_out}')
     words = re.split(r"[\s|*+(]", name)
     own = {
-        rule.name: rule for mix in spec.types for rule in mix.rules if not rule.built_in and rule.name.lower() in words
+        rule.name: rule
+        for mix in spec.types
+        for rule in mix.rules
+        if rule.name in mix.own_names and rule.name.lower() in words
     }
     return replace(spec, types=parse(name, list(own.values()), spec.types[0].grid, {}))

@@ -16,7 +16,7 @@ from rulelearning.inference.effort import FULL, Effort
 from rulelearning.inference.space import Space
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.spec import without_prefix
-from rulelearning.rules.parameter import SMALLEST_MASS
+from rulelearning.parameters.parameter import SMALLEST_MASS
 
 SAME_PEAK = 0.05
 """Climbs that end this close in log-likelihood count as agreeing."""

@@ -12,7 +12,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
 from rulelearning.models.layout import check_masses
 from rulelearning.models.parameters import Parameters
-from rulelearning.rules.parameter import SMALLEST_MASS, Parameter
+from rulelearning.parameters.parameter import SMALLEST_MASS, Parameter
 
 ALMOST_ONE = 1 - 1e-6
 """A free β0 stops here where the gain is (1 − β0) β1, so that β1 stays finite."""

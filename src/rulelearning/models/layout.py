@@ -19,9 +19,9 @@ from rulelearning.data.streams import MOST_NUMBERS
 from rulelearning.engine import inputs
 from rulelearning.engine.simd import PIECE
 from rulelearning.games.side import Side
-from rulelearning.models.spec import Mix, engine_parameters
-from rulelearning.rules.evidence import Forecaster, level1, level2
-from rulelearning.rules.parameter import SMALLEST_MASS
+from rulelearning.models.mix import Mix, engine_parameters
+from rulelearning.parameters.parameter import SMALLEST_MASS
+from rulelearning.rules.families.evidence import Forecaster, level1, level2
 from rulelearning.rules.rule import LogitRule
 
 _FIXED_SLOTS = {
@@ -56,11 +56,11 @@ class Layout:
         self.theta_steps = grid.thetas - 1 if base.grid and base.theta else 0
         lanes = -(-(self.theta_steps + 2) // PIECE) * PIECE
         self.thetas = tuple(i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes))
-        given = {f"nu_{name}": evidence for name, evidence in mix.evidence.items()}
+        given = {f"nu_{name}": evidence for name, evidence in mix.evidence.items() if base.grid}
         if any(side.statistic for side in sides):
             # The kernel knows only matrices.
             given |= {name: kind for name, kind in (("nu1", level1), ("nu2", level2)) if name in mix.axes}
-        self.forecasters = [Forecaster(name[3:], kind, base.theta == "fictitious") for name, kind in given.items()]
+        self.forecasters = [Forecaster(name[3:], kind, False) for name, kind in given.items()]
         self.kinds = [inputs.GIVEN + list(given).index(name) if name in given else _KINDS[name] for name in mix.axes]
         self.rules = [(rule, {name: self.parameters[name] for name in rule.for_actions(actions)}) for rule in mix.rules]
 
@@ -183,7 +183,7 @@ class Layout:
             rules=_matrix(rows, 6),
             tangents=_matrix(tangents, 2),
             theta_steps=self.theta_steps,
-            fictitious=mix.base.theta == "fictitious",
+            fictitious=False,
             two_roles=two_roles,
             learns=mix.base.gain is not None,
         )

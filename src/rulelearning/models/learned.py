@@ -13,9 +13,9 @@ from rulelearning.core.errors import ModelError
 from rulelearning.data.paths import side_labels
 from rulelearning.data.streams import Streams
 from rulelearning.engine.inputs import GRID_ROW, HERD_ROWS, MEAN_ROW
-from rulelearning.models.learner import Learner
 from rulelearning.models.likelihood import Likelihood
-from rulelearning.models.spec import EVIDENCE
+from rulelearning.models.walker import Walker as Learner
+from rulelearning.rules.families.evidence import EVIDENCE, EvidenceRule
 
 By = Literal["family", "kind", "rule"]
 MOST_ROWS = 20_000_000
@@ -52,6 +52,7 @@ def _rows(learner: Learner) -> dict[str, Ints]:
         rows["herd"] = HERD_ROWS + np.append(np.arange(learner.plan.theta_steps + 1), lanes - 1)
     for source in learner.tabler.rules:
         name, own = source.rule.name, HERD_ROWS + lanes + source.row + np.arange(source.members)
+        name = "evidence" if source.rule is mix.base.rule and isinstance(source.rule, EvidenceRule) else name
         rows[name] = np.append(rows.get(name, own[:0]), own)
     return rows
 
@@ -77,7 +78,7 @@ def _evidence_rules(learner: Learner, working: Floats) -> pd.DataFrame:
     layout, plan = learner.layout, learner.plan
     values = dict(zip(layout.parameters, layout.to_public(working), strict=True))
     axes = dict.fromkeys(layout.mix.axes, plan.nus)
-    if layout.mix.base.theta == "free":
+    if layout.mix.base.theta:
         axes["theta"] = plan.thetas[: plan.theta_steps + 1]
     mean = pd.DataFrame([{name: values[name] for name in axes}])
     if not layout.has_grid:
@@ -115,7 +116,7 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     """A row for each cell and rule: its `family`, its ν and θ or its place in the family, and its `phi`."""
     learner = _only_learner(likelihood)
     others, rules = _rows(learner), []
-    if has_evidence := others.pop("evidence", None) is not None:
+    if has_evidence := learner.layout.has_grid and others.pop("evidence") is not None:
         rules.append(_evidence_rules(learner, working).assign(family="evidence"))
     for name, rows in others.items():
         thetas = (
@@ -141,6 +142,9 @@ def rule_shares(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
 def dominant_mode(likelihood: Likelihood, working: Floats) -> pd.DataFrame:
     """The φ-weighted mean (ν, θ) of the evidence rules whose φ is at least half the largest."""
     learner = _only_learner(likelihood)
+    if isinstance(rule := learner.layout.mix.base.rule, EvidenceRule):
+        only = dict(zip(rule.parameters, working, strict=False))
+        return pd.DataFrame(only, index=cell_index(likelihood.streams))
     if not learner.layout.mix.axes:
         raise ModelError(f"{likelihood.spec.name} has no evidence rules, so it has no dominant mode.")
     rules, means = _evidence_rules(learner, working), []

@@ -7,14 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, places_by
+from rulelearning.core.arrays import Floats, Ints, places_by
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import cut
 from rulelearning.data.streams import Streams
+from rulelearning.models import learner
 from rulelearning.models.layout import ROUNDING
-from rulelearning.models.learner import Learner
+from rulelearning.models.mix import Mix
+from rulelearning.models.mixture import Mixture
 from rulelearning.models.parameters import Parameters, Values
 from rulelearning.models.spec import Spec
+from rulelearning.models.walker import Walker as Learner
+
+
+def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> learner.Learner:
+    return Mixture(mix, streams, variant)
 
 
 class Scored(NamedTuple):

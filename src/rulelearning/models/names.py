@@ -7,10 +7,12 @@ from typing import Any
 
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.models.catalogue import BASES, RIVALS, RULES, alone
-from rulelearning.models.spec import Mix
-from rulelearning.rules.evidence import Evidence, Grid
-from rulelearning.rules.parameter import Parameter
+from rulelearning.models.catalogue import BASES, RULES, alone
+from rulelearning.models.mix import Mix
+from rulelearning.parameters.parameter import Parameter
+from rulelearning.rules.families.evidence import Evidence, NamedEvidenceRule
+from rulelearning.rules.families.simple import Tremble
+from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
 MOST_TYPES = 8
@@ -80,13 +82,14 @@ def instance(rule: Rule | type[Rule]) -> Rule:
 
 def _mix(terms: list[str], own: Mapping[str, Rule], grid: Grid, evidence: Mapping[str, Evidence]) -> Mix:
     first = terms[0].partition("(")[0]
-    models = [*BASES, *(rule.name for rule in RIVALS), *own]
-    if first in RULES and first not in models:
-        raise ModelError(f'"{first}" is a rule to add to a model, as in "uniform+{first}".')
-    if first not in models or (first in BASES and terms[0] != first):
-        raise ModelError(f'There is no model "{terms[0]}". {suggestion(first, models)}')
-    base = BASES[first] if first in BASES else alone(_rule(terms[0], own))
-    return Mix(base, tuple(_rule(term, own) for term in terms[1:]), grid, dict(evidence) if base.axes else {})
+    if first not in {*BASES, *RULES, *own} or (first in BASES and terms[0] != first):
+        raise ModelError(f'There is no model "{terms[0]}". {suggestion(first, [*BASES, *RULES, *own])}')
+    added = tuple(_rule(term, own) for term in terms[1:])
+    if first in BASES:
+        return Mix(BASES[first], added, grid, dict(evidence) if BASES[first].grid else {})
+    if isinstance(rule := _rule(terms[0], own), NamedEvidenceRule):
+        return Mix(alone(type(rule)(evidence, grid.top, alone=True)), added, grid, dict(evidence))
+    return Mix(alone(rule), added, grid)
 
 
 def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
@@ -95,6 +98,10 @@ def _rule(term: str, own: Mapping[str, Rule]) -> Rule:
         if match[2] and term != (label := own[match[1]].label).lower():
             raise ModelError(f'Your rule is "{label}", not "{term}". Set its options on the instance that you pass.')
         return own[match[1]]
+    if term == "uniform":
+        return Tremble()
+    if term in BASES:
+        raise ModelError(f'{term} is many rules, to which others are added. Name it first, as in "{term}+ewa".')
     if not match or match[1] not in RULES:
         raise ModelError(f'There is no rule "{term}". {suggestion(term, [*RULES, *own])}')
     kind, options = RULES[match[1]], {}

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from rulelearning.models.catalogue import RIVALS, alone
-from rulelearning.models.spec import Mix, Spec, type_prefixes
+from rulelearning.models.mix import Mix
+from rulelearning.models.spec import Spec, type_prefixes
+from rulelearning.rules.families.evidence import EvidenceRule
 from rulelearning.rules.rule import Rule
 
 _NO_RESPONSE = {
@@ -59,14 +61,14 @@ def _as_base(small: Mix, big: Mix, actions: int) -> dict[str, float] | None:
     """The values that make the big model's base the small one's."""
     ours, theirs = small.base, big.base
     if ours.name == "uniform" and theirs.name != "uniform":
-        if theirs.axes:
-            return None if theirs.grid else dict.fromkeys(big.axes, 0.0)
+        if isinstance(theirs.rule, EvidenceRule):
+            return dict.fromkeys(theirs.rule.weights, 0.0)
         return _NO_RESPONSE.get(theirs.name.partition("(")[0])
     if ours.name == theirs.name and ours.grid:
         return {} if (small.grid, set(small.axes)) == (big.grid, set(big.axes)) else None
     if ours.name == theirs.name:
-        spare = {axis: 0.0 for axis in big.axes if axis not in small.axes}
-        return spare if set(small.axes) <= set(big.axes) else None
+        spare = {f"nu_{name}": 0.0 for name in big.evidence if name not in small.evidence}
+        return spare if small.evidence.keys() <= big.evidence.keys() else None
     if ours.rule and theirs.rule and not ours.gain and not theirs.gain:
         return _as_rule(ours.rule, theirs.rule, actions)
     return None
@@ -95,8 +97,14 @@ def _embed_mix(small: Mix, big: Mix, actions: int) -> Embedding | None:
     own = None if small.base.gain else small.base.rule
     if small.base.name == "uniform" and big.base.herd:
         host = "epsilon"
-    elif own and own.name in spare and (pinned := _as_rule(own, spare[own.name], actions)) is not None:
+    elif (
+        own
+        and own.name in spare
+        and not small.evidence
+        and (pinned := _as_rule(own, spare[own.name], actions)) is not None
+    ):
         host = own.mass_name
+        found.names |= dict(zip(own.parameters, spare[own.name].parameters, strict=True))
         found.pinned |= pinned
     else:
         return None

@@ -14,7 +14,7 @@ from rulelearning.core.words import listing, suggestion
 from rulelearning.games.side import Side
 from rulelearning.models.layout import ROUNDING, Layout, check_masses
 from rulelearning.models.spec import Spec, named_parameters, type_prefixes
-from rulelearning.rules.parameter import Parameter
+from rulelearning.parameters.parameter import Parameter
 
 Values = Mapping[str, Any]
 """Parameters by name, as users give them. NaN or None stands for one that has no effect."""
@@ -85,7 +85,7 @@ class Parameters:
         blanks = [i for i, value in enumerate(public) if math.isnan(value)]
         for i in blanks:
             bounds = self.bounds[self.names[i]]
-            public[i] = bounds.inside() if bounds.kind == "plain" else float(bounds.low)
+            public[i] = bounds.inside() if bounds.kind not in ("nu", "gain", "mass") else float(bounds.low)
         return public, blanks
 
     def to_working(self, public: Sequence[float]) -> Floats:

@@ -13,10 +13,10 @@ from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.feedback import observe, require_feedback
 from rulelearning.data.streams import Streams, empty_streams, tally
 from rulelearning.engine import threads
-from rulelearning.models.learner import Learner
 from rulelearning.models.likelihood import Likelihood, at_level
 from rulelearning.models.parameters import Parameters, Values
 from rulelearning.models.spec import Spec
+from rulelearning.models.walker import Walker as Learner
 
 _BLOCKS_AT_ONCE = 10_000
 """Streams × the grid's blocks that are played side by side, which bounds the memory."""

@@ -15,7 +15,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats, frozen
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.models.batches import Batch
-from rulelearning.rules.evidence import Forecaster
+from rulelearning.rules.families.evidence import EvidenceRule, Forecaster
 from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax
 
 _HINT = "It gets arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
@@ -63,6 +63,9 @@ class Stepper:
             raise self._fault(f"failed in {step} with {type(error).__name__}: {error}") from error
 
     def _fault(self, what: str) -> ModelError:
+        if isinstance(self.rule, EvidenceRule) and self.rule.own_evidence:
+            names = " or ".join(f'"{name.removeprefix("nu_")}"' for name in self.rule.own_evidence)
+            return ModelError(f"Evidence {names} {what}. {_HINT}")
         kind = "Evidence" if isinstance(self.rule, Forecaster) else "Rule"
         return ModelError(f'{kind} "{self.rule.name}" {what}. {_HINT}')
 

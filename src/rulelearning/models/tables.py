@@ -13,8 +13,8 @@ from rulelearning.engine.inputs import THETA, Tables
 from rulelearning.models.batches import Batch, batch_runs
 from rulelearning.models.layout import Layout
 from rulelearning.models.stepping import Stepper
-from rulelearning.rules.evidence import Forecaster
-from rulelearning.rules.parameter import Parameter
+from rulelearning.parameters.parameter import Parameter
+from rulelearning.rules.families.evidence import Forecaster
 from rulelearning.rules.rule import Params, Rule, State
 
 _NUDGE = 2e-8

@@ -1,1 +1,1 @@
-"""Behavioural rules, one file per family."""
+"""The interface of a behavioural rule, and the rules that are built in."""

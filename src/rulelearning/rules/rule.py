@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.rules.parameter import Parameter
+from rulelearning.parameters.parameter import Parameter
 from rulelearning.rules.view import GameView, Seen
 
 State = Mapping[str, Any]

@@ -55,6 +55,11 @@ class GameView:
         return self._each(lambda side: side.other.nash)
 
     @cached_property
+    def nash_payoffs(self) -> Floats:
+        """The mean of the payoffs against each equilibrium."""
+        return self._each(lambda side: side.nash_payoffs)
+
+    @cached_property
     def cooperative(self) -> Floats:
         return self._each(lambda side: side.cooperative)
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from rulelearning.cli.model_options import named_in, own_rules
 from rulelearning.cli.output import Output
-from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, alone, summary_of
+from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, summary_of
+from rulelearning.models.mix import Mix
 from rulelearning.models.names import option_types, parse
-from rulelearning.models.spec import Mix, Spec, named_parameters
-from rulelearning.rules.evidence import Grid
-from rulelearning.rules.parameter import Parameter
+from rulelearning.models.spec import Spec, named_parameters
+from rulelearning.parameters.parameter import Parameter
+from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
 _HOW = f"""The default is {DEFAULT}. Add rules with +, as in {DEFAULT}+reciprocity, and set their options
@@ -23,7 +24,7 @@ def run(args: Namespace) -> Output:
     own = own_rules(args.rules)
     if args.model is not None:
         return _one_model(Spec(parse(args.model, named_in(args.model, own), Grid(), {})))
-    bases = [*BASES.values(), *(alone(kind()) for kind in RIVALS)]
+    bases = [*BASES.values(), *(parse(kind.name, [], Grid(), {})[0].base for kind in RIVALS)]
     record = {
         "models": {
             base.name: {"summary": base.summary, "parameters": _explained(Mix(base).parameters())} for base in bases

@@ -21,7 +21,7 @@ from rulelearning.data.io.write import csv_text
 from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
 from rulelearning.models.likelihood import at_level
-from rulelearning.rules.evidence import Grid
+from rulelearning.rules.grid import Grid
 
 
 def run(args: Namespace) -> Output:

@@ -11,8 +11,8 @@ from rulelearning.core.arrays import Floats
 from rulelearning.data.streams import Streams
 from rulelearning.models import learned
 from rulelearning.models.likelihood import Likelihood
-from rulelearning.models.spec import EVIDENCE
 from rulelearning.report.figures import style
+from rulelearning.rules.families.evidence import EVIDENCE
 
 
 def shares(frame: pd.DataFrame, band: float, title: str) -> Figure:

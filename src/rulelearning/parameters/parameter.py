@@ -10,6 +10,8 @@ from rulelearning.core.errors import ModelError
 
 SMALLEST_MASS = 1e-6
 
+Kind = Literal["plain", "nu", "theta", "sigma", "beta0", "gain", "tau", "mass", "shift", "sd"]
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -28,8 +30,8 @@ class Parameter:
     """
     per_payoff: bool = False
     """True if it multiplies payoffs. The numbers above are then divided by the range of the payoffs."""
-    kind: Literal["plain", "nu", "gain", "mass"] = "plain"
-    """The engine's own parameters are searched on scales of their own."""
+    kind: Kind = "plain"
+    """Its part in a built-in model, where the search or the results treat that specially."""
 
     def __post_init__(self) -> None:
         try:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.rules.parameter import Parameter, precision
+from rulelearning.parameters.parameter import Parameter, precision
 from rulelearning.rules.rule import LogitRule, Params, State
 from rulelearning.rules.view import GameView, Seen
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
-from rulelearning.rules.parameter import Parameter
+from rulelearning.parameters.parameter import Parameter
 from rulelearning.rules.rule import Params, Rule, State
 from rulelearning.rules.view import GameView, Seen
 

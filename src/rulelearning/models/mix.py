@@ -1,0 +1,131 @@
+"""A set of rules and its parameters: what one learner holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+from rulelearning.core.errors import ModelError
+from rulelearning.parameters.parameter import Parameter, mass
+from rulelearning.rules.families.evidence import EVIDENCE, Evidence, weight_meaning
+from rulelearning.rules.families.simple import Tremble
+from rulelearning.rules.grid import Grid
+from rulelearning.rules.rule import Rule
+
+
+@dataclass(frozen=True)
+class Base:
+    """A model before any rule is added to it: a grid of evidence rules, or one rule."""
+
+    name: str
+    summary: str
+    _: KW_ONLY
+    axes: tuple[str, ...] = ()
+    """The grid's weights of evidence."""
+    theta: bool = False
+    """Whether θ is an axis of the grid too."""
+    herd: bool = False
+    """Whether it has the herd rules and the tremble."""
+    gain: Literal["beta1", "(1 - beta0) beta1"] | None = None
+    """None where rules are mixed in fixed shares."""
+    rule: Rule | None = None
+    """The rule that stands in place of a grid."""
+
+    @property
+    def grid(self) -> bool:
+        return bool(self.axes)
+
+
+_MOST_GRID_RULES = 1_000_000
+
+
+def engine_parameters(rule: Rule) -> dict[str, Parameter]:
+    """Those of a rule's aspiration level, which the engine moves."""
+    parameters = {}
+    if rule.overrides("aspiration"):
+        parameters[f"theta_{rule.key}"] = Parameter(0, 1, f"persistence of the {rule.name} rule's aspiration")
+        if rule.own_tau:
+            parameters[f"tau_{rule.key}"] = Parameter(
+                0, 1, "share of that aspiration carried into a new run", kind="tau"
+            )
+    return parameters
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A set of rules: a base model, and the rules added to it."""
+
+    base: Base
+    added: tuple[Rule, ...] = ()
+    grid: Grid = field(default_factory=Grid)
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+    """Users' kinds of evidence, by name."""
+
+    def __post_init__(self) -> None:
+        if self.base.grid and self.grid.thetas * self.grid.size ** len(self.axes) > _MOST_GRID_RULES:
+            raise ModelError(
+                f"{self.name} would have over {_MOST_GRID_RULES:,} rules. "
+                "Use fewer kinds of evidence or a smaller grid."
+            )
+        names = [name for name, _ in self._parameters(2)]
+        for name in names:
+            if names.count(name) > 1:
+                raise ModelError(f'{self.name} has two parameters called "{name}". Add each rule once, or rename one.')
+
+    @property
+    def name(self) -> str:
+        return "+".join([self.base.name, *("uniform" if type(rule) is Tremble else rule.label for rule in self.added)])
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The grid's axes, in the kernel's order."""
+        own = tuple(f"nu_{name}" for name in self.evidence if self.base.grid)
+        return (*self.base.axes[:-1], *own, *self.base.axes[-1:])
+
+    @property
+    def weighted(self) -> tuple[Rule, ...]:
+        """The rules that have a mass of their own."""
+        return (Tremble(), *self.added) if self.base.herd else self.added
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return (self.base.rule, *self.weighted) if self.base.rule else self.weighted
+
+    @property
+    def own_names(self) -> list[str]:
+        """Those of users' own rules and kinds of evidence."""
+        return [
+            *(rule.name for rule in self.rules if not type(rule).__module__.startswith("rulelearning.")),
+            *self.evidence,
+        ]
+
+    def parameters(self, actions: int = 2) -> dict[str, Parameter]:
+        """The parameters by name, for games of up to this many actions."""
+        return dict(self._parameters(actions))
+
+    def _parameters(self, actions: int) -> Iterator[tuple[str, Parameter]]:
+        base = self.base
+        for name in sorted(self.axes, key=lambda axis: axis not in EVIDENCE):
+            yield name, Parameter(0, self.grid.top, f"mean {weight_meaning(name)}", kind="nu")
+        if base.theta:
+            yield "theta", Parameter(0, 1, "mean weight of the latest period in a forecast", kind="theta")
+        if base.grid:
+            meaning = "spread of the first rules, in grid steps"
+            yield "sigma", Parameter(0.1, 10, meaning, likely=(0.2, 3), log_from=0.1, kind="sigma")
+        if base.herd:
+            yield "delta_herd", mass("first share of the herd rules")
+            yield "epsilon", mass("first share of uniform trembles")
+        if base.gain:
+            meaning = "share of a rule's log-propensity that is kept"
+            yield "beta0", Parameter(0, 1, meaning, likely=(0.5, 1), log_from=-0.1, kind="beta0")
+            meaning = "response of rules' propensities to their payoffs"
+            yield "beta1", Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain")
+        if base.grid:
+            yield "tau", Parameter(0, 1, "share of what was learned that carries into a new run", kind="tau")
+        if base.rule:
+            yield from (engine_parameters(base.rule) | dict(base.rule.for_actions(actions))).items()
+        for rule in self.added:
+            yield rule.mass_name, mass(f"{'first ' * bool(base.gain)}share of the {rule.name} rule")
+            yield from engine_parameters(rule).items()
+            yield from rule.for_actions(actions).items()
