@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from rulelearning.data.io.read import check as check
     from rulelearning.data.io.read import read as read
     from rulelearning.data.papers import example as example
-    from rulelearning.games.files import read_games as read_games
     from rulelearning.games.game import Game as Game
+    from rulelearning.games.io.files import read_games as read_games
     from rulelearning.parameters.parameter import Parameter as Parameter
     from rulelearning.rules.grid import Grid as Grid
     from rulelearning.rules.rule import LogitRule as LogitRule
@@ -58,7 +58,7 @@ _HOMES = {
     "data.experiment": ["Experiment"],
     "data.papers": ["example", "papers"],
     "data.io.read": ["check", "read"],
-    "games.files": ["read_games"],
+    "games.io.files": ["read_games"],
     "games.game": ["Game"],
     "rules.grid": ["Grid"],
     "parameters.parameter": ["Parameter"],

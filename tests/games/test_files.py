@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulelearning.core.errors import DataError
-from rulelearning.games.files import games_toml, read_games
 from rulelearning.games.game import Game
+from rulelearning.games.io.files import games_toml, read_games
 
 DILEMMA = {"actions": ["C", "Dé"], "payoffs": [[3, 0], [5, 1.5]]}
 OUTCOMES = r"""NFG 1 R "An \"entry\" game" { "Firm" "Rival" }

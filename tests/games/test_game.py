@@ -73,6 +73,10 @@ def test_order_statistics_against_enumeration(statistic, players):
         expected += q[list(others)].prod() * paid
     assert_allclose(side.payoffs(q), expected, atol=1e-14)
     assert_allclose(side.payoffs_against(np.array([7, 7, 7])), side.payoffs(np.ones(3) / 3))
+    dq = rng.normal(size=(2, 3))
+    numerical = (side.payoffs(q + 1e-6 * dq) - side.payoffs(q - 1e-6 * dq)) / 2e-6
+    assert_allclose(side.payoffs_derivative(q, dq), numerical, atol=1e-8)
+    assert side.linear == (players == 2)
 
 
 def test_weak_link_ignores_impossible_cells_and_the_order_of_its_rows():
@@ -113,7 +117,7 @@ def test_bad_games(arguments, message):
 
 def test_games_and_experiments_import_without_the_large_libraries():
     code = (
-        "import sys, rulelearning.games.files, rulelearning.data.experiment;"
+        "import sys, rulelearning.games.io.files, rulelearning.data.experiment;"
         "sys.exit(bool({'pandas', 'scipy', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

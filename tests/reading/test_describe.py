@@ -38,5 +38,5 @@ def test_games_that_rescaling_makes_the_same():
     payoffs = np.array([[3, 0], [5, 1]])
     games = {"low": payoffs, "high": payoffs * 0.1 + 7, "other": payoffs.T}
     data = read(pd.DataFrame({"period": [1, 2, 3], "subject": 1, "action": "A", "game": list(games)}), games)
-    assert "makes games low, high the same" in brief(data)
+    assert "Games low and high differ only" in brief(data)
     assert "same" not in brief(data, rescale=False)

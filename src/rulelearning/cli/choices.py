@@ -6,7 +6,7 @@ from typing import Any
 
 from rulelearning.core.files import PathLike
 from rulelearning.core.pairs import mapping
-from rulelearning.games.files import USUAL_NAME
+from rulelearning.games.io.files import USUAL_NAME
 
 
 def reading(args: Namespace) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.records import read_object
 from rulelearning.core.words import suggestion
 from rulelearning.data import papers
-from rulelearning.games.files import USUAL_NAME
+from rulelearning.games.io.files import USUAL_NAME
 from rulelearning.inference import saving
 from rulelearning.models.catalogue import DEFAULT
 

@@ -95,7 +95,7 @@ class Description:
         facts |= {
             "payoffs": side.matrix.tolist(),
             "players": side.players,
-            "statistic": side.statistic,
+            "statistic": side.kind.statistic,
             "regions": side.regions.tolist(),
             "cooperative": side.rescaled().cooperative.tolist(),
             "nash_is_stated": side.stated_nash is not None,

@@ -24,9 +24,9 @@ def digest(data: Experiment) -> str:
     number[used] = np.arange(len(used))
     places = {data.sides[i]: place for place, i in enumerate(used)}
     for side in places:
-        hasher.update(f"{side.players} {side.statistic} {side.role is None} {places.get(side.other)}".encode())
+        hasher.update(f"{side.kind.signature} {side.role is None} {places.get(side.other)}".encode())
         for each in (side, side.other):
-            add(each.matrix, "<f8")
+            add(each.kind.table, "<f8")
             add(each.stated_nash, "<f8")
             add([action == each.stated_cooperative for action in each.actions])
 

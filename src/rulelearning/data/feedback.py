@@ -8,6 +8,7 @@ from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.streams import Level, Streams, empty_streams, tally
+from rulelearning.games.rescaling import Rescale
 
 
 class _Pool(NamedTuple):
@@ -30,7 +31,7 @@ def require_feedback(data: Experiment) -> None:
         )
 
 
-def cut(data: Experiment, level: Level, rescale: bool) -> Streams:
+def cut(data: Experiment, level: Level, rescale: Rescale) -> Streams:
     """The experiment's streams, with all that was seen."""
     require_feedback(data)
     streams = empty_streams(data, level, rescale)
@@ -60,11 +61,11 @@ def observe(streams: Streams, cells: Ints) -> None:
             earned[rows, : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts)))
             continue
         earned[rows, : len(game.actions)] = game.payoffs_against(counts.astype(np.int64))
-        if game.statistic is not None:
+        if game.in_groups:
             # Among more people than a group holds, the group is a draw, however few of them chose.
             drawn = met.size[rows] >= game.players
             earned[rows[drawn], : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts[drawn])))
-            # A group's minimum or median is unknown while any member's choice is.
+            # A group's statistic is unknown while any member's choice is.
             known[rows] &= drawn | (counts.sum(axis=1) == game.players - 1)
     streams.earned[cells] = np.where(known[:, None], earned, np.nan)
 

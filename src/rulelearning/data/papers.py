@@ -8,8 +8,8 @@ from rulelearning.core.words import suggestion
 from rulelearning.data import builtin
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
-from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
+from rulelearning.games.io.files import USUAL_NAME, games_toml, read_games
 
 _ALIASES = {"stahl2001": "stahl2001:S627"}
 DESIGNS = tuple(builtin.DESIGN_ARGUMENTS)

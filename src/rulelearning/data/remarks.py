@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from rulelearning.core.arrays import Floats
-from rulelearning.core.words import counted, listing
+from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.games.game import Game
+from rulelearning.games.rescaling import hidden_difference
 
 _SEEN = {
     "session": "their whole session's choices",
@@ -43,20 +40,7 @@ def seen(data: Experiment) -> str:
 
 def rescaling_notes(data: Experiment) -> list[str]:
     """Games that differ only by a shift or a stretch, which rescaling hides."""
-    alike: dict[tuple[Any, ...], list[Game]] = {}
-    for game in data.games.values():
-        key = [(side.players, side.statistic, *_print(side.rescaled().matrix.round(7))) for side in game.sides]
-        alike.setdefault(tuple(key), []).append(game)
-    return [
-        f"Rescaling to 0–100 makes games {listing(game.name for game in games)} the same. To keep their "
-        "difference, fit with --no-rescale (in Python, rescale=False)."
-        for games in alike.values()
-        if len({tuple(_print(side.matrix) for side in game.sides) for game in games}) > 1
-    ]
-
-
-def _print(matrix: Floats) -> tuple[int, bytes]:
-    return len(matrix), (matrix + 0.0).tobytes()
+    return [question] if (question := hidden_difference(data.sides)) else []
 
 
 def _in_pairs(data: Experiment) -> bool:

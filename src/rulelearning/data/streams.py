@@ -11,6 +11,7 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Floats, Ints, counting, offsets, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.games.rescaling import Rescale, rescaled_sides
 from rulelearning.games.side import Side
 
 Level = Literal["population", "individual"]
@@ -102,7 +103,7 @@ def _leaders(data: Experiment, level: Level) -> tuple[Ints, Ints]:
     return subjects[leader == subjects], np.cumsum(leader == subjects)[leader] - 1
 
 
-def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
+def empty_streams(data: Experiment, level: Level, rescale: Rescale) -> Streams:
     """The streams before any choice is made."""
     if level == "individual" and data.anonymous:
         raise DataError(
@@ -130,7 +131,7 @@ def empty_streams(data: Experiment, level: Level, rescale: bool) -> Streams:
     cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
     cell_of_slot += np.repeat(counting(data.n_periods), sizes)
 
-    sides = tuple(side.rescaled() if rescale else side for side in data.sides)
+    sides = rescaled_sides(data.sides, rescale)
     counts = np.zeros((len(side), actions))
     shown, earned = np.full_like(counts, np.nan), np.full_like(counts, np.nan)
     own_role = shown.copy() if any(side.role is not None for side in sides) else shown

@@ -122,11 +122,9 @@ class Game:
         for side in self.sides:
             table = {
                 "actions": list(side.actions),
-                "players": None if side.statistic is None else side.players,
-                "statistic": side.statistic,
                 "nash": None if side.stated_nash is None else side.stated_nash.tolist(),
                 "cooperative": side.stated_cooperative,
-                "payoffs": side.matrix.tolist(),
+                **side.kind.to_dict(),
             }
             tables[side.role] = {key: value for key, value in table.items() if value is not None}
         return {"roles": tables} if self.roles else tables[None]
@@ -146,8 +144,8 @@ def bimatrix(name: str, roles: Sequence[str], actions: Sequence[Sequence[str]], 
 
 def _table(side: Side) -> str:
     title = "G" + side.title[1:]
-    if side.statistic is not None:
-        title += f": {side.players} players, paid by their {side.statistic}; columns are what all others play"
+    if side.in_groups:
+        title += f": {side.players} players, paid by their {side.kind.statistic}; columns are what all others play"
     if max(side.matrix.shape) > 12:
         return f"{title}\n  actions {listing(side.actions)}; payoffs {side.low:g} to {side.high:g}"
     rows = [["", *side.other_actions]]

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from rulelearning.core.arrays import Bools, Floats, Ints, frozen
 from rulelearning.core.errors import DataError
-from rulelearning.games import equilibria, order, regions
-from rulelearning.games.replies import TIE, best_reply
+from rulelearning.games.payoffs.protocol import Payoffs
+from rulelearning.games.solutions import equilibria, regions
+from rulelearning.games.solutions.replies import TIE, best_reply
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,10 +22,7 @@ class Side:
     game: str
     role: str | None
     actions: tuple[str, ...]
-    matrix: Floats
-    """Own payoffs, by own action and the action that all the others play."""
-    players: int = 2
-    statistic: str | None = None
+    kind: Payoffs
     stated_nash: Floats | None = None
     """This role's own equilibrium play, where the game states it."""
     stated_cooperative: str | None = None
@@ -34,7 +32,6 @@ class Side:
     """The opposing side; this one in a one-population game."""
 
     def __post_init__(self) -> None:
-        frozen(self.matrix)
         object.__setattr__(self, "other", self)
 
     def __repr__(self) -> str:
@@ -49,34 +46,65 @@ class Side:
     def other_actions(self) -> tuple[str, ...]:
         return self.other.actions
 
+    @property
+    def players(self) -> int:
+        return self.kind.players
+
+    @property
+    def in_groups(self) -> bool:
+        """Whether one plays all of `players` - 1 others at once, and not each opponent in turn."""
+        return self.kind.in_groups
+
+    @property
+    def matrix(self) -> Floats:
+        """Own payoffs, by own action and the action that all the others play."""
+        return self.kind.matrix
+
+    @property
+    def linear(self) -> bool:
+        """Whether `payoffs(q)` is `q @ matrix.T`."""
+        return self.kind.linear
+
     @cached_property
     def low(self) -> float:
-        return float(self.matrix.min())
+        return float(self.kind.table.min())
 
     @cached_property
     def high(self) -> float:
-        return float(self.matrix.max())
+        return float(self.kind.table.max())
 
     def rescaled(self) -> Side:
         """The same side with each role's payoffs mapped onto [0, 100]."""
         return self._rescaled
 
+    def both_rescaled(self, ends: tuple[float, float] | None = None) -> dict[Side, Side]:
+        """This side and the other, with these payoffs, or else each one's own extremes, mapped to 0 and 100."""
+        sources = list(dict.fromkeys([self, self.other]))
+        sides = [replace(s, kind=s.kind.rescaled(*(ends or (s.low, s.high))), original=s) for s in sources]
+        return dict(zip(sources, opposed(sides), strict=True))
+
     def payoffs(self, q: ArrayLike) -> Floats:
         """Each action's expected payoff against beliefs [..., J'] about the others."""
-        beliefs = np.asarray(q, dtype=float)
-        if self.statistic is None or self.players == 2:
-            return np.asarray(beliefs @ self.matrix.T)
-        return order.against_draws(self.matrix, self.statistic, self.players, beliefs)
+        return self.kind.expected(np.asarray(q, dtype=float))
+
+    def payoffs_derivative(self, q: ArrayLike, dq: ArrayLike) -> Floats:
+        """The derivative of `payoffs` at q in the direction dq. Their leading axes broadcast."""
+        return self.kind.derivative(np.asarray(q, dtype=float), np.asarray(dq, dtype=float))
 
     def payoffs_against(self, counts: Ints) -> Floats:
-        """Each action's payoff against the counts [..., J'] of the choices that a subject met."""
+        """Each action's payoff against the counts [..., J'] of the choices that a subject met.
+
+        Where they are not those of one whole group, the others are independent draws from them.
+        """
         counts = np.asarray(counts)
         total = counts.sum(axis=-1, keepdims=True)
-        expected = self.payoffs(counts / np.maximum(total, 1))
-        if self.statistic is None:
-            return expected
-        actual = order.against_choices(self.matrix, self.statistic, self.players, counts)
-        return np.where(total == self.players - 1, actual, expected)
+        if not self.in_groups:
+            return self.payoffs(counts / np.maximum(total, 1))
+        whole = total[..., 0] == self.players - 1
+        paid = np.empty(counts.shape)
+        paid[whole] = self.kind.actual(counts[whole])
+        paid[~whole] = self.payoffs(counts[~whole] / np.maximum(total[~whole], 1))
+        return paid
 
     def best_reply(self, q: ArrayLike) -> Floats:
         """Equal weight on the best replies to beliefs [..., J']."""
@@ -151,11 +179,10 @@ class Side:
 
     @cached_property
     def _rescaled(self) -> Side:
-        sources = list(dict.fromkeys([self, self.other]))
-        sides = opposed([replace(side, matrix=100 * side._unit, original=side) for side in sources])
-        for source, side in zip(sources, sides, strict=True):
+        sides = self.both_rescaled()
+        for source, side in sides.items():
             vars(source)["_rescaled"] = vars(side)["_rescaled"] = side
-        return sides[0]
+        return sides[self]
 
 
 def opposed(sides: list[Side]) -> tuple[Side, ...]:

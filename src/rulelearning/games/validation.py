@@ -11,7 +11,8 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.cells import label, number
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.games import order
+from rulelearning.games.payoffs import order
+from rulelearning.games.payoffs.matrix import Matrix
 from rulelearning.games.side import Side, opposed
 
 MOST_ACTIONS = 256
@@ -125,7 +126,8 @@ def _side(name: str, role: str | None, table: Mapping[str, Any], players: int, s
     cooperative = None if table.get("cooperative") is None else label(table["cooperative"])
     if cooperative is not None and cooperative not in actions:
         raise DataError(f'{place} has cooperative = "{cooperative}". {suggestion(cooperative, actions)}')
-    return Side(name, role, actions, matrix, players, statistic, nash, cooperative)
+    kind = Matrix(matrix) if statistic is None else order.OrderStatistic(matrix, players, statistic)
+    return Side(name, role, actions, kind, nash, cooperative)
 
 
 def _items(value: object) -> list[Any] | None:

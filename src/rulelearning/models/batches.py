@@ -64,7 +64,7 @@ def batch_runs(streams: Streams, *, in_step: bool) -> tuple[list[Batch], Ints]:
     lengths = np.diff(firsts, append=len(streams.side))
     kinds: dict[object, int] = {}
     kind_of_side = [
-        kinds.setdefault(side if side.statistic or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds))
+        kinds.setdefault(side if not side.linear or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds))
         for side in streams.sides
     ]
     times = streams.time[firsts] if in_step else np.zeros_like(firsts)

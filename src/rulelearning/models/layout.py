@@ -57,7 +57,7 @@ class Layout:
         lanes = -(-(self.theta_steps + 2) // PIECE) * PIECE
         self.thetas = tuple(i / max(self.theta_steps, 1) if i <= self.theta_steps else 0.0 for i in range(lanes))
         given = {f"nu_{name}": evidence for name, evidence in mix.evidence.items() if base.grid}
-        if any(side.statistic for side in sides):
+        if not all(side.linear for side in sides):
             # The kernel knows only matrices.
             given |= {name: kind for name, kind in (("nu1", level1), ("nu2", level2)) if name in mix.axes}
         self.forecasters = [Forecaster(name[3:], kind, False) for name, kind in given.items()]

@@ -7,7 +7,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats
 from rulelearning.data.streams import Streams
 from rulelearning.engine import inputs, threads
-from rulelearning.games.replies import TIE
+from rulelearning.games.solutions.replies import TIE
 from rulelearning.models.layout import Layout
 from rulelearning.models.tables import Tabler
 

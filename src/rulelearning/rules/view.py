@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Floats, Ints, frozen
-from rulelearning.games.replies import best_reply
 from rulelearning.games.side import Side
+from rulelearning.games.solutions.replies import best_reply
 
 
 class GameView:
@@ -28,7 +28,7 @@ class GameView:
 
     def payoffs(self, belief: Floats) -> Floats:
         """Each action's expected payoff against a distribution of the others' actions."""
-        if len(self._sides) == 1 and self._sides[0].statistic is not None:
+        if len(self._sides) == 1 and not self._sides[0].linear:
             return np.asarray(self._sides[0].payoffs(belief))
         return np.asarray(np.einsum("...jk,...k->...j", self._matrices, belief))
 

@@ -18,8 +18,8 @@ from rulelearning.core.files import write_whole
 from rulelearning.data import papers
 from rulelearning.data.design import Design
 from rulelearning.data.io.write import csv_text
-from rulelearning.games.files import USUAL_NAME, games_toml, read_games
 from rulelearning.games.game import Game
+from rulelearning.games.io.files import USUAL_NAME, games_toml, read_games
 from rulelearning.models.likelihood import at_level
 from rulelearning.rules.grid import Grid
 

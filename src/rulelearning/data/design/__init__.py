@@ -23,7 +23,7 @@ from rulelearning.data.design import arguments, seating
 from rulelearning.data.design.arguments import Matching
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.provenance import Reading
-from rulelearning.games.files import USUAL_NAME, GamesLike, read_games
+from rulelearning.games.io.files import USUAL_NAME, GamesLike, read_games
 
 EXAMPLE = '  sessions = [["16", "13"]]\n  periods = 12\n  subjects = 25'
 

@@ -112,7 +112,7 @@ def choose_matching(
     if feedback not in get_args(Feedback):
         raise DataError(f"feedback is {feedback!r:.60}. {suggestion(str(feedback), get_args(Feedback))}")
     if matching is None:
-        in_groups = any(game.sides[0].statistic for session in sessions for game in session.games)
+        in_groups = any(game.sides[0].in_groups for session in sessions for game in session.games)
         if feedback == "partner":
             return "random-pairs"
         return "fixed-groups" if feedback == "group" or group_size or in_groups else "session"
@@ -134,12 +134,12 @@ def _group_size(
 ) -> int:
     """The size of a run's groups, which is that of the session where it is not divided."""
     side, in_pairs = game.sides[0], matching.endswith("pairs")
-    size = stated or (side.players if side.statistic and matching.endswith("groups") else None)
+    size = stated or (side.players if side.in_groups and matching.endswith("groups") else None)
     if size is None and (feedback == "group" or matching == "random-groups"):
         raise DataError(f"{place} is played in groups, but their size is not given. Add group_size.")
     size = size or subjects
     meeting = 2 if in_pairs else size
-    if side.statistic and meeting != side.players:
+    if side.in_groups and meeting != side.players:
         raise DataError(
             f"{place} has {side.players} players, but subjects would meet {meeting} at a time. Leave out "
             'group_size, and use matching "fixed-groups" or "random-groups", without partner feedback.'

@@ -26,8 +26,8 @@ def _by_side(data: Experiment) -> Iterator[tuple[int, Ints]]:
 def payoff_bounds(data: Experiment) -> Floats:
     bounds = np.full((2, len(data.action)), np.nan)
     for i, slots in _by_side(data):
-        matrix = data.sides[i].matrix
-        bounds[:, slots] = np.array([matrix.min(axis=1), matrix.max(axis=1)])[:, data.action[slots]]
+        table = data.sides[i].kind.table
+        bounds[:, slots] = np.array([table.min(axis=1), table.max(axis=1)])[:, data.action[slots]]
     return bounds
 
 
@@ -78,7 +78,7 @@ def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None)
         size = met.sum(axis=1)
         mean[slots] = side.payoffs_against(met)[each, action]
         total[slots] = mean[slots] * size
-        if side.statistic is not None:
+        if side.in_groups:
             complete[slots] &= size == side.players - 1
         if paid is not None:
             cells = side.matrix[action]

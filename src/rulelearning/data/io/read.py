@@ -27,7 +27,7 @@ from rulelearning.data.io.selection import gathered
 from rulelearning.data.io.write import ORIGIN, SIMULATED
 from rulelearning.data.labels import BLANKS, positions
 from rulelearning.data.provenance import HIDDEN, Reading
-from rulelearning.games.files import USUAL_NAME, GamesLike, is_unnamed, read_games
+from rulelearning.games.io.files import USUAL_NAME, GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
 
 Source = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]

@@ -10,6 +10,7 @@ from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
 from rulelearning.data.labels import BLANKS, UNKNOWN, Column, dense, firsts, folded, positions
 from rulelearning.games.game import Game
+from rulelearning.games.payoffs.matrix import Matrix
 from rulelearning.games.side import Side
 from rulelearning.games.validation import MOST_ACTIONS
 
@@ -82,4 +83,4 @@ def stand_in(rows: Rows) -> tuple[list[Side], Ints]:
         games, _ = rows["game"].ordered()
         names, codes = games.labels, np.where(games.blank(), MISSING, games.codes)
     matrix = np.eye(len(actions))
-    return [Side(name, None, actions, matrix) for name in names], codes
+    return [Side(name, None, actions, Matrix(matrix)) for name in names], codes

@@ -16,8 +16,8 @@ from matplotlib.patheffects import withStroke
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.data.paths import Paths
-from rulelearning.games.replies import TIE
 from rulelearning.games.side import Side
+from rulelearning.games.solutions.replies import TIE
 from rulelearning.report.figures import style
 
 MOST_RUNS = 100

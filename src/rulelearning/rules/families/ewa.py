@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.games.replies import TIE
+from rulelearning.games.solutions.replies import TIE
 from rulelearning.parameters.parameter import Parameter, precision
 from rulelearning.rules.rule import LogitRule, Params, State
 from rulelearning.rules.view import GameView, Seen

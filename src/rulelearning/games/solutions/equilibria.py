@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Floats, Ints
-from rulelearning.games.replies import TIE
+from rulelearning.games.solutions.replies import TIE
 
 MOST_ACTIONS = 16
 """For the mixed equilibria of a symmetric game, after strictly dominated actions are removed."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rulelearning.core.arrays import Floats
-from rulelearning.games.replies import TIE
+from rulelearning.games.solutions.replies import TIE
 
 MOST_NUMBERS = 4_000_000
 """The exact method gives up when it has handled this many."""

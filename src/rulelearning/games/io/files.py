@@ -12,8 +12,8 @@ from rulelearning.core import sheets
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
-from rulelearning.games import matrices, nfg
 from rulelearning.games.game import Game
+from rulelearning.games.io import matrices, nfg
 from rulelearning.games.validation import ROLE_KEYS, known_keys
 
 GamesLike = PathLike | Game | Mapping[Any, Any]

@@ -1,0 +1,1 @@
+"""What a game pays: one protocol, and a module for each kind of game."""

@@ -1,0 +1,70 @@
+"""All that is asked of a game's payoffs, whatever their kind."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats, Ints, frozen
+
+
+@dataclass(frozen=True, eq=False)
+class Payoffs(ABC):
+    """A table of one role's payoffs, and how the others' actions choose its column."""
+
+    table: Floats
+    """A row for each own action. Every cell can occur, and every payoff is an average of a row's cells."""
+    players: int = 2
+    statistic: str | None = None
+    """What matters of the group's actions; None for a matrix."""
+
+    in_groups: ClassVar[bool] = True
+    """Whether one plays all of `players` - 1 others at once, and not each opponent in turn."""
+
+    def __post_init__(self) -> None:
+        frozen(self.table)
+
+    @property
+    def matrix(self) -> Floats:
+        """Payoffs by own action and the action that all the others play."""
+        return self.table
+
+    @property
+    def linear(self) -> bool:
+        """Whether the expected payoffs against q are `q @ matrix.T`."""
+        return self.players == 2
+
+    @property
+    def signature(self) -> str:
+        """With the table, this identifies the payoffs. Saved fits hold a digest of both."""
+        return f"{self.players} {self.statistic}"
+
+    def rescaled(self, low: float, high: float) -> Self:
+        """The payoffs under the linear map that takes `low` to 0 and `high` to 100."""
+        return replace(self, table=100 * ((self.table - low) / (high - low)))
+
+    def expected(self, q: Floats) -> Floats:
+        """Each action's payoff when the others are independent draws from beliefs [..., J']."""
+        return np.asarray(q @ self.matrix.T) if self.linear else self._expected(q)
+
+    def derivative(self, q: Floats, dq: Floats) -> Floats:
+        """The derivative of `expected` at q in the direction dq. Their leading axes broadcast."""
+        return self.expected(np.broadcast_arrays(q, dq)[1]) if self.linear else self._derivative(q, dq)
+
+    def _expected(self, q: Floats) -> Floats:
+        """Only a kind that may not be linear needs this and `_derivative`."""
+        raise NotImplementedError
+
+    def _derivative(self, q: Floats, dq: Floats) -> Floats:
+        raise NotImplementedError
+
+    @abstractmethod
+    def actual(self, counts: Ints) -> Floats:
+        """Each action's payoff against the counts [..., J'] of the choices of all `players` - 1 others."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The arguments of `Game` that give these payoffs."""

@@ -1,0 +1,1 @@
+"""Best replies, equilibria and best-reply regions."""
