@@ -1,0 +1,82 @@
+"""Runs that a rule can step through together in NumPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Floats, Ints, frozen
+from rulelearning.data.streams import Streams
+from rulelearning.games.side import Side
+from rulelearning.rules.view import GameView, Seen
+
+_SMALL_GAME = 100
+"""Games of up to this many cells share a batch, at the cost of a matrix per learner."""
+_MOST_NUMBERS = 100_000
+"""Periods × runs × actions in a batch, so that its arrays stay in cache."""
+
+
+def seen_part(streams: Streams, part: str, cells: Ints, side: Side) -> tuple[Floats, Bools]:
+    """A part of `Seen` in cells of games like this one, with a stand-in where it is unknown; and where it is known."""
+    source = {"shares": streams.shown, "own_shares": streams.own_role, "payoffs": streams.earned}.get(part)
+    width = len(side.other_actions if part == "shares" else side.actions)
+    values = (streams.counts if source is None else source)[cells, :width]
+    values = np.moveaxis(np.ascontiguousarray(np.moveaxis(values, -1, 0)), 0, -1)
+    if source is None:
+        with np.errstate(invalid="ignore"):
+            values /= values.sum(axis=-1, keepdims=True)
+    known = ~np.isnan(values[..., :1])
+    np.copyto(values, 1 / width, where=~known)
+    return frozen(values), known
+
+
+@dataclass(eq=False)
+class Batch:
+    """Runs of like games, padded to one length."""
+
+    streams: Streams
+    rows: Ints
+    """Their places among the runs that were batched."""
+    cells: Ints
+    """[period, run]; a short run repeats its last cell."""
+    game: GameView = field(init=False)
+    real: Bools = field(init=False)
+    """[period, run]: False in the padding."""
+    _parts: dict[tuple[str, int | None], tuple[Floats, Bools]] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.game = GameView(self.streams.sides, self.streams.side[self.cells[0]])
+        self.real = np.diff(self.cells, axis=0, prepend=-1) > 0
+
+    def seen(self, period: int | None) -> Seen:
+        """What was seen in one period, or in all, with the periods on a first axis."""
+        return Seen(lambda part: self._part(part, period))
+
+    def _part(self, part: str, period: int | None) -> tuple[Floats, Bools]:
+        if (part, period) not in self._parts:
+            cells = self.cells[:, None] if period is None else self.cells[period]
+            side = self.streams.sides[self.streams.side[self.cells[0, 0]]]
+            self._parts[part, period] = seen_part(self.streams, part, cells, side)
+        return self._parts[part, period]
+
+
+def batch_runs(streams: Streams, runs: Ints, *, in_step: bool = False) -> list[Batch]:
+    """With `in_step`, a batch's runs start at the same time."""
+    firsts, lengths = streams.run_starts[runs], np.diff(streams.run_starts)[runs]
+    kinds: dict[object, int] = {}
+    kind_of_side = [
+        kinds.setdefault(side if side.statistic or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds))
+        for side in streams.sides
+    ]
+    times = streams.time[firsts] if in_step else np.zeros_like(firsts)
+    # Runs within a factor of two in length go together, which bounds the padding.
+    keys = (times * len(kinds) + np.array(kind_of_side)[streams.side[firsts]]) * 64 + np.log2(lengths).astype(int)
+    order = np.argsort(keys, kind="stable")
+    batches = []
+    for alike in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(runs) else []:
+        periods = np.arange(lengths[alike].max())[:, None]
+        most = max(256, _MOST_NUMBERS // (len(periods) * streams.counts.shape[1]))
+        for rows in np.array_split(alike, -(-len(alike) // most)):
+            batches.append(Batch(streams, rows, firsts[rows] + np.minimum(periods, lengths[rows] - 1)))
+    return batches

@@ -1,0 +1,178 @@
+"""Take a rule through its steps for a batch of runs, and hold it to the interface.
+
+Arrays are [copy, run, action], with the periods in front once they are stacked. Each *copy* has parameter values of
+its own, for finite differences.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats, frozen
+from rulelearning.core.errors import DataError, ModelError
+from rulelearning.rules.batches import Batch
+from rulelearning.rules.families.evidence import EvidenceRule, Forecaster
+from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax
+
+_HINT = "It gets arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
+
+
+class _Watched(Mapping[str, Any]):
+    """Parameters that note whether anyone has read them."""
+
+    def __init__(self, params: Params) -> None:
+        self._params, self.read = params, False
+
+    def __getitem__(self, name: str) -> Any:
+        self.read = True
+        return self._params[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __len__(self) -> int:
+        return len(self._params)
+
+
+def _stack(values: list[Floats], runs: int) -> Floats:
+    shapes = [(1, 1, 1, *value.shape)[-3:] for value in values]
+    copies, width = max(shape[0] for shape in shapes), max(shape[2] for shape in shapes)
+    stack = np.empty((copies, width, len(values), runs)).transpose(2, 0, 3, 1)
+    for period, value in enumerate(values):
+        stack[period] = value
+    return frozen(stack)
+
+
+class Stepper:
+    """One rule in one batch."""
+
+    def __init__(self, rule: Rule, batch: Batch) -> None:
+        self.rule, self.batch = rule, batch
+        self._history: State | None = None
+
+    def _call(self, step: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except (DataError, ModelError):
+            raise
+        except Exception as error:
+            raise self._fault(f"failed in {step} with {type(error).__name__}: {error}") from error
+
+    def _fault(self, what: str) -> ModelError:
+        if isinstance(self.rule, EvidenceRule) and self.rule.own_evidence:
+            names = " or ".join(f'"{name.removeprefix("nu_")}"' for name in self.rule.own_evidence)
+            return ModelError(f"Evidence {names} {what}. {_HINT}")
+        kind = "Evidence" if isinstance(self.rule, Forecaster) else "Rule"
+        return ModelError(f'{kind} "{self.rule.name}" {what}. {_HINT}')
+
+    def start(self, params: Params) -> State:
+        def start() -> State:
+            rows = np.zeros((self.batch.cells.shape[1], 1))
+            return {key: rows + value for key, value in self.rule.start(self.batch.game, params).items()}
+
+        state = dict(self._call("start", start))
+        if not state and self.rule.overrides("update"):
+            raise self._fault("has an update but no state: return its memory from start, and keep none on self")
+        return state
+
+    def update(self, state: State, period: int, params: Params) -> State:
+        def update() -> State:
+            seen = self.batch.seen(period)
+            new = self.rule.update(dict(state), seen, self.batch.game, params)
+            if new.keys() != state.keys():
+                raise KeyError(f"update must return the keys that start does, {list(state)}, not {list(new)}")
+            for part in seen.read:
+                if not (known := seen.where_known(part)[1]).all():
+                    new = {key: np.where(known, value, state[key]) for key, value in new.items()}
+            return {key: np.asarray(value, float) for key, value in new.items()}
+
+        for value in state.values():
+            frozen(value)
+        return dict(self._call("update", update))
+
+    def history(self, params: Params) -> State:
+        """The state in every period. One that does not depend on the parameters is kept."""
+        if self._history is not None:
+            return self._history
+        watched, (periods, runs) = _Watched(params), self.batch.cells.shape
+        states = [self.start(watched)]
+        for period in range(periods - 1 if states[0] else 0):
+            states.append(self.update(states[-1], period, watched))
+        history = {key: self._call("update", _stack, [state[key] for state in states], runs) for key in states[0]}
+        if not watched.read:
+            self._history = history
+        return history
+
+    def play(self, state: State, params: Params) -> list[Floats]:
+        """The play of each rule in the family; its log, for a logit rule."""
+        rule, game, state = self.rule, self.batch.game, dict(state)
+        if isinstance(rule, LogitRule):
+            played = self._call("logits", lambda: log_softmax(np.asarray(rule.logits(state, game, params))))
+        else:
+            played = self._call("play", rule.play, state, game, params)
+        family = isinstance(played, list | tuple) and len(played) > 0 and not np.isscalar(played[0])
+        if rule.per_action and not (family and len(played) == game.n_actions):
+            raise self._fault("is per_action, so its play must be a list with one play for each action")
+        return [self._checked(play) for play in (played if family else [played])]
+
+    def _checked(self, played: Any) -> Floats:
+        play: Floats = self._call("play", np.asarray, played, float)
+        runs, actions = self.batch.cells.shape[1], self.batch.game.n_actions
+        if play.shape[-1:] != (actions,) or play.shape[-2:-1] not in ((), (1,), (runs,)) or play.ndim > 4:
+            raise self._fault(f"returned the shape {play.shape} for {runs} learners with {actions} actions")
+        if isinstance(self.rule, LogitRule | Forecaster):
+            if not np.isfinite(play.sum()):
+                raise self._fault("returned numbers that are not finite (only a plain Rule can rule an action out)")
+        elif not (play.min() >= 0 and np.abs(play.sum(axis=-1) - 1).max() < 1e-9):
+            rows = play.reshape(-1, actions)
+            bad = rows[np.argmin((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-9))]
+            raise self._fault(f"returned {bad}, which is not a distribution (numbers from 0 up that sum to 1)")
+        return play
+
+    def reward(self, state: State, period: int | None, params: Params) -> Floats:
+        """The rule's own reward; NaN, which stands for its payoff, where it needs something unknown."""
+
+        def reward() -> Floats:
+            seen = self.batch.seen(period)
+            value = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(
+                self.rule.reward(state, seen, self.batch.game, params)
+            )
+            if value.shape[-1] != 1 or not np.isfinite(value).all():
+                raise ValueError("a reward must be one finite number per learner")
+            for part in seen.read:
+                value = np.where(seen.where_known(part)[1], value, np.nan)
+            return np.asarray(value)
+
+        return np.asarray(self._call("reward", reward))
+
+    def aspiration(self) -> Floats:
+        """Each learner's first level."""
+
+        def aspiration() -> Floats:
+            level = np.zeros((self.batch.cells.shape[1], 1)) + np.asarray(self.rule.aspiration(self.batch.game))
+            if level.shape[1:] != (1,) or not np.isfinite(level).all():
+                raise ValueError("an aspiration must be one finite number per learner")
+            return np.asarray(level[:, 0])
+
+        return np.asarray(self._call("aspiration", aspiration))
+
+    def check_learners_apart(self, params: Params) -> None:
+        """Refuse a rule whose play depends on who else is in the batch, as after a `max()` with no axis."""
+
+        def first_periods(cells: Any) -> Floats:
+            stepper = Stepper(self.rule, replace(self.batch, cells=cells))
+            history, shape = stepper.history(params), (len(cells), 1, cells.shape[1])
+            parts = stepper.play(history, params)
+            if self.rule.overrides("reward"):
+                parts.append(np.nan_to_num(stepper.reward(history, None, params)))
+            return np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], axis=-1)
+
+        cells = self.batch.cells[:6, :5]
+        together = first_periods(cells)
+        for part in np.s_[:, :1], np.s_[:, -1:], np.s_[:2, :]:
+            if not np.allclose(first_periods(cells[part]), together[part[0], :, part[1]], rtol=1e-9, atol=1e-12):
+                raise self._fault("mixes up learners or periods: its play changes with who is computed beside it")
