@@ -66,7 +66,7 @@ def batch_runs(streams: Streams, runs: Ints, *, in_step: bool = False) -> list[B
     firsts, lengths = streams.run_starts[runs], np.diff(streams.run_starts)[runs]
     kinds: dict[object, int] = {}
     kind_of_side = [
-        kinds.setdefault(side if side.statistic or side.matrix.size > _SMALL_GAME else side.matrix.shape, len(kinds))
+        kinds.setdefault(side.matrix.shape if side.linear and side.matrix.size <= _SMALL_GAME else side, len(kinds))
         for side in streams.sides
     ]
     times = streams.time[firsts] if in_step else np.zeros_like(firsts)
