@@ -2,8 +2,8 @@
 
 Numba's loops call a scalar exp, and vectorise only an innermost loop, which for us is over a few actions.
 With these types a kernel does arithmetic on a whole tile of rules at once, on any processor. A vector is
-a row of *pieces* of eight floats. Operands are broadcast: a float fills a vector, and a narrow vector
-repeats along a wide one.
+a row of *pieces*, each of which fills one register. Operands are broadcast: a float fills a vector, and a
+narrow vector repeats along a wide one.
 """
 
 import functools
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector = Any
@@ -24,7 +24,9 @@ Table = Any
 """In a kernel, unchecked memory that gives a float or a vector for `[i]` or `[i, j]`."""
 Emit = Callable[..., Any]
 
-PIECE = 8
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+PIECE = 8 if "+avx512f" in _FEATURES else 4 if {"+avx", "+avx2"} & set(_FEATURES) else 2
+"""The doubles in a register of the processor that Numba compiles for: AVX-512, AVX, or NEON and SSE2."""
 LOG2_E = 1 / math.log(2)
 _FLOAT, _INT, _INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 _PIECE, _BITS = ir.VectorType(_FLOAT, PIECE), ir.VectorType(_INT, PIECE)
