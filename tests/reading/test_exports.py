@@ -61,7 +61,7 @@ def test_otree_counts_what_it_leaves_out(write, game):
         "Subjects are taken to have seen their whole session's choices."
     )
     assert "demo" in data.reading.warnings[0]
-    assert read(write(OTREE), game, columns=PICK, where={"_is_bot": "0,1"}).n_sessions == 2
+    assert read(write(OTREE), game, columns=PICK, where={"_is_bot": "0,1", "is_demo": "0,1"}).n_sessions == 2
 
 
 def test_a_key_that_stands_twice_is_refused(write, game):
@@ -104,7 +104,7 @@ def test_wide_exports(write, game):
         read(write(WIDE), game, columns=PICK)
     assert read(write(WIDE), game, columns=PICK, where={"app": "pd"}).action.tolist() == ACTIONS
     assert read(write(WIDE), game, columns={"action": "pd.player.pick"}).action.tolist() == ACTIONS
-    data = read(write(WIDE), game, columns=PICK, where={"app": "pd,quiz"})
+    data = read(write(WIDE), game, columns=PICK, where={"app": "quiz,pd"})
     assert (data.action.tolist(), data.opens_run.tolist()) == ([1, 1, *ACTIONS], [1, 1, 0])
 
 

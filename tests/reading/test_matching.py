@@ -90,7 +90,7 @@ def test_payoffs_of_a_minimum_effort_game(frame):
 def test_messages_about_unknown_partners_give_each_way_out(frame, game):
     with pytest.raises(DataError, match=r"has 4 members.*partner_action=FIELD"):
         read(frame.assign(group=1), game, feedback="partner")
-    with pytest.raises(DataError, match=r"not a subject.*--column partner=\.$"):
+    with pytest.raises(DataError, match=r"not a subject.*--column partner= "):
         read(frame.assign(partner=9), game)
     (warning,) = read(frame.assign(group=[1, 1, 2, 3] * 2), game).reading.warnings
     assert warning.startswith("For 4 choices")

@@ -1,11 +1,11 @@
 """The options that say which choices to read, and how."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from rulelearning.core.files import PathLike
 from rulelearning.core.pairs import mapping
+from rulelearning.core.sheets import matching_files
 from rulelearning.games.io.files import USUAL_NAME
 
 
@@ -16,9 +16,22 @@ def reading(args: Namespace) -> dict[str, Any]:
         "games": args.games,
         "columns": mapping("--column", args.column),
         "feedback": args.feedback,
-        "where": mapping("--where", args.where),
+        "where": _conditions(args.where),
+        "order": mapping("--order", args.order) or None,
+        "pages": args.pages,
+        "encoding": args.encoding,
     }
 
 
+def _conditions(given: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """A field may have one list of values, and any comparisons besides."""
+    compared = [(name, text) for name, text in given if text.startswith(("<", ">", "!="))]
+    where = {name: [text] for name, text in mapping("--where", [x for x in given if x not in compared]).items()}
+    for name, text in compared:
+        where.setdefault(name, []).append(text)
+    return where
+
+
 def input_files(args: Namespace) -> list[PathLike]:
-    return [*args.choices, args.games or Path(args.choices[0]).parent / USUAL_NAME, *args.rules]
+    choices = [path for name in args.choices for path in matching_files(name)]
+    return [*choices, args.games or choices[0].parent / USUAL_NAME, *args.rules]

@@ -1,5 +1,6 @@
 """The forms that options' values take."""
 
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import TypeVar
@@ -21,6 +22,18 @@ def whole(least: int) -> Callable[[str], int]:
 
 def counts(text: str) -> list[int]:
     return [whole(1)(part) for part in text.split(",")]
+
+
+def condition(text: str) -> tuple[str, str]:
+    """FIELD=VALUE, or a comparison such as period>=5, whose sign stays with the value."""
+    if not (found := re.fullmatch(r"(?s)\s*([^=<>]*?[^=<>!\s])\s*(?:==?|(?=[<>]|!=))(.*)", text)):
+        raise ArgumentTypeError(f'"{text}" is not of the form FIELD=VALUE. Put quotation marks around "period>=5"')
+    return found[1], found[2]
+
+
+def run_order(text: str) -> tuple[str, str]:
+    session, _, runs = text.rpartition("=")
+    return session.strip(), runs
 
 
 def _for_argparse(read: Callable[[str], Value]) -> Callable[[str], Value]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
-from rulelearning.cli.option_types import counts, numbers, pair, whole
+from rulelearning.cli.option_types import condition, counts, numbers, pair, run_order, whole
 from rulelearning.core.version import __version__
 
 _MODEL = 'a model, such as stahl2001, ewa or "stahl-haruvy2002+reciprocity"'
@@ -142,7 +142,11 @@ def _choices(command: ArgumentParser) -> None:
     group = command.add_argument_group("reading")
     group.add_argument("--games", metavar="FILE", help="the payoffs (default: games.toml beside the choices)")
     _repeated(group, "--column", type=pair, metavar="NAME=FIELD", help="name a column, as in session=Date")
-    _repeated(group, "--where", type=pair, metavar="FIELD=VALUE", help="keep some rows, as in treatment=2,3")
+    meaning = 'keep some rows, as in treatment=2,3, period=5..14 or "period>=5"'
+    _repeated(group, "--where", type=condition, metavar="FIELD=VALUE", help=meaning)
+    _repeated(group, "--order", type=run_order, metavar="[SESSION=]RUN,RUN", help="the order in which runs were played")
+    group.add_argument("--pages", type=counts, metavar="N,N", help="oTree's page index of the choice in rounds 1 and 2")
+    group.add_argument("--encoding", metavar="NAME", help="the code page of text files, such as cp1251")
     group.add_argument("--feedback", choices=["session", "group", "partner"], help="whose choices subjects were shown")
 
 

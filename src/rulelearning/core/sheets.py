@@ -1,7 +1,9 @@
 """Files as bytes, text or grids of cells, for games and for choices alike."""
 
 import csv
+import glob
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +16,14 @@ from rulelearning.core.errors import DataError
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_BYTES = 2 * 10**9
+UNCOMPUTED = "#FORMULA!"
+"""Stands for a formula whose value the workbook does not store."""
+
+
+def matching_files(name: str | os.PathLike[str]) -> list[Path]:
+    """The file of this name, or else those that it matches as a wildcard, which Windows' shells leave as it is."""
+    found = [] if os.path.lexists(name) else sorted(glob.glob(os.fspath(name)))
+    return [Path(each) for each in found or [os.fspath(name)]]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -25,15 +35,26 @@ def read_bytes(path: Path) -> bytes:
     raise DataError(f"{path} has {size / 1e9:.1f} GB, and the limit is 2. Export fewer columns or sessions.")
 
 
-def decode(content: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252 text, with each line ending in a line feed alone."""
+def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+    """Text in this encoding, or else UTF-8, UTF-16 or Windows-1252, with each line ending in a line feed alone."""
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    # The library's own ranking takes some short UTF-8 files for Windows-1252.
-    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise DataError(f"{name} is not in a format that can be read. Save it as CSV in UTF-8, or as .xlsx.")
+    if encoding is not None:
+        try:
+            text = content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, TypeError, ValueError) as error:
+            raise DataError(
+                f"{name} cannot be read as {encoding} ({error}). Name its encoding, such as cp1251."
+            ) from error
+    else:
+        matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+        # The library's own ranking takes some short UTF-8 files for Windows-1252.
+        text = str(min(matches, key=lambda each: ENCODINGS.index(each.encoding), default="\0"))
+    if "\0" in text:
+        raise DataError(
+            f"{name} is not in a format that can be read. Save it as CSV in UTF-8 or as .xlsx, or name the code page "
+            "of choices with --encoding (in Python, encoding=)."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -56,13 +77,52 @@ def is_workbook(content: bytes) -> bool:
 
 
 def workbook(content: bytes, name: str) -> dict[str, NDArray[Any]]:
-    """The cells of each sheet that has any, from A1. Blank ones are empty text."""
+    """The cells of each sheet that has any, from A1. Blank ones are empty text, and errors are text such as #REF!."""
     import pandas as pd
 
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and other things that are not values
-            sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False)
+            if content.startswith(b"PK"):
+                sheets = {title: pd.DataFrame(rows, dtype=object) for title, rows in _xlsx(content).items()}
+            else:  # With these options, only an error becomes NaN.
+                sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False)
+                sheets = {title: sheet.mask(sheet.isna(), "#ERROR!") for title, sheet in sheets.items()}
     except Exception as error:  # A damaged workbook raises whatever its zip, XML or BIFF parser does.
         raise DataError(f"{name} cannot be read as a workbook ({error}). Save it as .xlsx or CSV.") from error
-    return {str(title): sheet.to_numpy() for title, sheet in sheets.items() if sheet.size}
+    return {str(title): sheet.mask(sheet.isna(), "").to_numpy() for title, sheet in sheets.items() if sheet.size}
+
+
+def _xlsx(content: bytes) -> dict[str, list[list[Any]]]:
+    """Through openpyxl itself, since pandas gives errors and formulas without a value as blanks."""
+    from openpyxl import load_workbook
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    def rows(sheet: Any) -> Any:
+        sheet.reset_dimensions()  # Some programs state them wrongly.
+        return sheet.iter_rows()
+
+    values, formulas = (load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (True, False))
+    sheets = {}
+    for sheet in values.worksheets:
+        grid, unvalued = [], set()
+        for i, row in enumerate(rows(sheet)):
+            grid.append([cell.value for cell in row])
+            # A formula whose value is empty text has the type "str".
+            unvalued |= {
+                (i, j) for j, x in enumerate(row) if x.value is None and x.data_type == "n" and x is not EMPTY_CELL
+            }
+        for i, row in enumerate(rows(formulas[sheet.title]) if unvalued else ()):
+            for j in (j for j, cell in enumerate(row) if cell.data_type == "f" and (i, j) in unvalued):
+                grid[i][j] = UNCOMPUTED
+        for part in [*grid, grid]:  # Formatted cells may go on far beyond the data.
+            while part and part[-1] in (None, "", []):
+                part.pop()
+        sheets[sheet.title] = grid
+    return sheets
+
+
+def column_letter(position: int) -> str:
+    from openpyxl.utils import get_column_letter
+
+    return str(get_column_letter(position + 1))

@@ -13,7 +13,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.data.covariates import Field
 from rulelearning.data.experiment import Experiment
-from rulelearning.data.labels import BLANKS, Column, folded, squeezed, value
+from rulelearning.data.labels import BLANKS, SPREADSHEET_ERROR, Column, folded, squeezed, value
 
 _OTREE_PREFIX = re.compile(r"(?i)(?:.+\.[0-9]+\.)?(player|group|subsession|session\.config|session|participant)\.")
 
@@ -35,7 +35,11 @@ def structure(data: Experiment, name: str) -> tuple[Labels, Ints]:
 def column(data: Experiment, name: str) -> "pd.Categorical[Any]":
     name, kept = _resolved(data, name), data.covariates
     if kept is not None and (field := kept.keys.get(name) if name == "group" else kept.fields.get(name)):
-        return categorical(field, kept.codes(field))
+        cells = Column(kept.codes(field), Column.of(field).labels)
+        if (broken := cells.among({folded(x) for x in cells.labels if SPREADSHEET_ERROR.fullmatch(x)})).any():
+            slot = int(broken.argmax())
+            raise DataError(f"{data.place(slot)}: {name} is {cells[slot]}. Repair the formula, or clear the cell.")
+        return categorical(field, cells.codes)
     labels, codes = structure(data, name)
     behind, ranks = _behind(data, name), None
     if behind is not None and behind[0].ranks is not None:

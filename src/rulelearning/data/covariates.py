@@ -63,6 +63,8 @@ class Covariates:
     """By the files' own names."""
     keys: dict[str, Field] = field(default_factory=dict)
     """The fields behind those of STRUCTURE that have one."""
+    declined: tuple[str, ...] = ()
+    """Of "group" and "partner", those that the user has said not to read."""
     files: tuple[tuple[str, Ints], ...] = ()
     """For each file, the words before a line's number, and each row's line."""
 

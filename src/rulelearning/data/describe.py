@@ -32,6 +32,7 @@ class Description:
         items = {
             "size": data.size,
             "columns": ", ".join(name if name == field else f"{name} = {field}" for name, field in reading.columns),
+            "unused": listing(reading.unused, 40),
             "where": ", ".join(f"{name} = {values}" for name, values in reading.where),
             "left out": ", ".join(left_out(data, zeros=True)),
             "gaps": ", ".join(gaps_in(data, zeros=True)),
@@ -69,6 +70,7 @@ class Description:
         return asdict(data.reading) | {
             "files": list(data.reading.files),
             "columns": dict(data.reading.columns),
+            "unused": list(data.reading.unused),
             "where": dict(data.reading.where),
             "missing": data.n_missing,
             "drop_outs": data.n_drop_outs,

@@ -20,7 +20,10 @@ from rulelearning.data.covariates import Field
 UNKNOWN = -2
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})
 """What programs write for a missing value. An action or a game of that name comes first."""
+YES, NO = frozenset({"1", "true", "yes"}), frozenset({"0", "false", "no"})
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:[0-9]{3}")
 
+_TRUTHS: dict[str | float, str | float] = {"true": 1.0, "false": 0.0, 1.0: "true", 0.0: "false"}
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}[.,]?[0-9]{0,30}|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
 _ESCAPED = {"'=", "'+", "'-", "'@", "''"}
@@ -59,22 +62,32 @@ def value(text: str) -> float:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
+def meanings(text: str) -> list[str | float]:
+    """What a label may stand for, the likeliest first: its number or its words, Stata's code, true or false."""
+    # "1,000" may be one or a thousand, so it matches only as text.
+    own = folded(text) if math.isnan(x := value(text)) or re.search(r"[1-9]\d*,\d{3}$", text) else x
+    code = getattr(text, "code", None)
+    coded = meanings(code)[:1] if code and isinstance(own, str) else []
+    return [own, *coded, *([_TRUTHS[own]] if own in _TRUTHS else [])]
+
+
 def positions(labels: Sequence[str], known: Sequence[str]) -> Ints:
     """Each label's place among the known ones; else MISSING for a blank, and UNKNOWN for anything else."""
-
-    def loose(text: str) -> str | float:
-        # "1,000" may be one or a thousand, so it matches only as text.
-        return folded(text) if math.isnan(x := value(text)) or re.search(r"[1-9]\d*,\d{3}$", text) else x
-
     exact = {name: i for i, name in enumerate(known)}
     near: dict[str | float, int] = {}
     for i, name in enumerate(known):
-        near[loose(name)] = UNKNOWN if loose(name) in near else i
-    found = [
-        exact[text] if text in exact else near.get(loose(text), MISSING if folded(text) in BLANKS else UNKNOWN)
-        for text in labels
-    ]
-    return np.array(found, dtype=np.int64)
+        own = meanings(name)[0]
+        near[own] = UNKNOWN if own in near else i
+    for i, name in enumerate(known):
+        if code := getattr(name, "code", None):
+            near.setdefault(meanings(code)[0], i)
+
+    def place(text: str) -> int:
+        return next(
+            (near[key] for key in meanings(text) if key in near), MISSING if folded(text) in BLANKS else UNKNOWN
+        )
+
+    return np.array([exact[text] if text in exact else place(text) for text in labels], dtype=np.int64)
 
 
 def dense(*codes: Ints) -> Ints:
@@ -84,6 +97,14 @@ def dense(*codes: Ints) -> Ints:
         low = int(code.min(initial=0))
         result = pd.factorize(result * (int(code.max(initial=0)) - low + 1) + code - low, sort=True)[0]
     return result
+
+
+def named_rows(place: Ints, own: Ints, named: Ints) -> Ints:
+    """For each row, one at the same place whose `own` code is the one that it names; MISSING if there is none."""
+    mine, theirs = np.split(dense(np.tile(place, 2), np.concatenate([own, named])), 2)
+    row = np.full(2 * len(place), MISSING)
+    row[mine] = np.arange(len(place))
+    return row[theirs]
 
 
 def firsts(numbers: Ints) -> Ints:
@@ -126,9 +147,14 @@ class Column:
         """Several fields as one, with + between them. It is blank where any of them is."""
         if len(columns) == 1:
             return columns[0]
-        codes = dense(*(column.codes for column in columns))
-        parts = [[_plain(column[row]) for column in columns] for row in firsts(codes)]
-        return cls(codes, ["" if any(folded(x) in BLANKS for x in part) else "+".join(part) for part in parts])
+        ranked = any(isinstance(column.labels[0], Ranked) for column in columns if column.labels)
+        codes = dense(*((column.ordered()[0] if ranked else column).codes for column in columns))
+        parts = [[column[row] for column in columns] for row in firsts(codes)]
+        labels = ["" if any(map(_is_blank, part)) else "+".join(map(_plain, part)) for part in parts]
+        if ranked:
+            stored = ["+".join(getattr(text, "code", None) or text for text in part) for part in parts]
+            labels = [text and Ranked.at(text, i, stored[i]) for i, text in enumerate(labels)]
+        return cls(codes, labels)
 
     def __getitem__(self, row: int | np.integer[Any]) -> str:
         return self.labels[int(self.codes[row])]
@@ -140,8 +166,13 @@ class Column:
         return np.array([str(text) for text in self.labels], dtype=object)[self.codes[rows]]
 
     def among(self, keys: frozenset[str] | set[str]) -> Bools:
-        """The rows whose folded label is one of these."""
+        """The rows whose folded label is one of these. Stata's label for a code, even "None", is no blank."""
+        if keys is BLANKS:
+            return np.array([_is_blank(text) for text in self.labels], dtype=bool)[self.codes]
         return np.array([folded(text) in keys for text in self.labels], dtype=bool)[self.codes]
+
+    def by_code(self) -> Column:
+        return Column(self.codes, [getattr(text, "code", None) or text for text in self.labels])
 
     def blank(self) -> Bools:
         return np.array([not text for text in self.labels], dtype=bool)[self.codes]
@@ -167,6 +198,10 @@ class Column:
         codes = np.array([rank[key] for key in keys], dtype=np.int64)[column.codes]
         merged = [sorted(spellings[key]) for key in order if len(spellings[key]) > 1]
         return Column(codes, [min(spellings[key]) for key in order]), merged
+
+
+def _is_blank(text: str) -> bool:
+    return folded(text) in BLANKS and getattr(text, "code", None) is None
 
 
 def _plain(text: str) -> str:

@@ -54,6 +54,11 @@ def left_out(data: Experiment, *, zeros: bool) -> list[str]:
     reading = data.reading
     always = {"unused slot": reading.unused_slots, "bot": reading.bots}
     others = {
+        "demo session": reading.demo_sessions,
+        "empty session": reading.empty_sessions,
+        "practice period": reading.practice_periods,
+        "initial value": reading.initial_values,
+        "timed-out choice": reading.timeouts,
         "unplayed period": reading.unplayed_periods,
         "repeated row": reading.duplicates,
         "filtered row": reading.filtered,

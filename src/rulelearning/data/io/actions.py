@@ -7,8 +7,9 @@ import numpy as np
 from rulelearning.core.arrays import Ints
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MISSING
+from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import UNKNOWN, folded, positions
+from rulelearning.data.labels import UNKNOWN, Column, folded, positions
 from rulelearning.games.side import Side
 
 
@@ -28,16 +29,19 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
         raise rows.error(row, f"{what} has no game or no role beside it. Fill that in.")
     chooser = choosers[side[row]]
     timeout = rows.tables[rows.table[row]].format.startswith("oTree") and folded(column[row]) == "0"
+    garbled = not (column[row].isascii() or rows.tables[rows.table[row]].typed)
     raise rows.error(
         row,
         f"{what} is not in {chooser.title} ({listing(chooser.actions)}). "
-        + ("oTree saves 0 when a page times out; blank such cells. Otherwise, correct" if timeout else "Correct")
-        + " the row, or list the action in the game as the file spells it.",
+        + f"oTree saves 0 when a page times out; name a field that says so with {column_option('timeout')}. " * timeout
+        + "Correct the row, or list the action in the game as the file spells it."
+        + " If its letters look wrong, name the file's code page with --encoding." * garbled,
     )
 
 
 def _matched(labels: list[str], actions: tuple[str, ...], joined: bool) -> Ints:
     found = positions(labels, actions)
     if joined:  # "A+C" is also the action "AC".
-        found = np.where(found == UNKNOWN, positions([text.replace("+", "") for text in labels], actions), found)
+        for spelt in (labels, Column(found, labels).by_code().labels):
+            found = np.where(found == UNKNOWN, positions([text.replace("+", "") for text in spelt], actions), found)
     return found

@@ -17,10 +17,11 @@ def totals(rows: Rows) -> Ints:
     """Each row's count."""
     for name in ("group", "partner", "partner_action"):
         if name in rows:
+            joined = "+".join(rows.log.fields[key] for key in ("session", name) if key in rows.log.fields)
+            apart = f" If each group met only itself, also use {column_option('session', joined)}." * (name == "group")
             raise DataError(
-                f"{rows.sources} has counts and a {name} column, but counts cannot say who met whom. If each "
-                f"group met only itself, join its field to the session's, as --column session=A+B. Then add "
-                f"{column_option(name, '')}."
+                f"{rows.sources} has counts and a {name} column, but counts cannot say who met whom. Add "
+                f"{column_option(name, '')}.{apart}"
             )
     column = rows["count"]
     # "1,000" and "1.000" may be one or a thousand.

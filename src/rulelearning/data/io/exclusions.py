@@ -1,26 +1,65 @@
-"""Rows that are not a person's choices: repeats, bots and unused places. All are counted."""
-
-from itertools import combinations
+"""Rows that are not play: bots, demos, practice, time-outs and unused places. All are counted."""
 
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
+from rulelearning.data.io.formats.otree_progress import UNCLEAR, UNPAID, UNREACHED
 from rulelearning.data.io.request import column_option, where_option
-from rulelearning.data.io.rows import KEYS, Rows
-from rulelearning.data.labels import BLANKS, dense, firsts
-
-_YES = {"1", "true", "demo"}
+from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import BLANKS, NO, YES, Column, dense, value
 
 
-def without_bots(rows: Rows) -> Rows:
-    if "bot" not in rows or not (bot := rows["bot"].among(_YES)).any():
+def only_play(rows: Rows) -> Rows:
+    """Without bots, practice and demo sessions, and with a blank for each choice that nobody made."""
+    rows = _without_practice(_without_bots(rows))
+    unreached = _flagged(rows, "progress", {UNREACHED})
+    timed_out = _flagged(rows, "timeout") & ~unreached
+    kept = _not_demo(rows, ~rows["action"].among(BLANKS) & ~unreached & ~timed_out)
+    if (unclear := kept & _flagged(rows, "progress", {UNCLEAR}) & ~timed_out).any():
+        row = rows.first(unclear)
+        raise rows.error(
+            row,
+            f'this participant did not finish, and "{rows["action"][row]}" in round {rows["period"][row]} may be a '
+            "choice or the field's initial value. Give the page index of the choice in rounds 1 and 2, which oTree's "
+            "page times list, with --pages FIRST,SECOND (in Python, pages=). If all these values are choices, add "
+            f"{column_option('visited', '')}.",
+        )
+    if (unpaid := kept & _flagged(rows, "progress", {UNPAID})).any() and not rows.request.key("period"):
+        row = rows.first(unpaid)
+        first = int(value(rows["period"][row]))
+        raise rows.error(
+            row,
+            f'from round {first}, all of session {rows["session"][row]} have "{rows["action"][row]}" and no payoff, as '
+            f"in rounds that an app never shows. To leave those out, add {where_option('period', f'1..{first - 1}')}. "
+            f"If they were played, add {where_option('period', '>=1')}.",
+        )
+    rows.log.counts["timeouts"] = int(np.count_nonzero(kept & timed_out))
+    rows.log.counts["initial_values"] = int(np.count_nonzero(kept & unreached & ~rows["action"].among(BLANKS)))
+    for name, blank in {"action": unreached | timed_out, "partner_action": unreached}.items():
+        if name in rows and blank.any():
+            column = rows[name]
+            rows.columns[name] = Column(np.where(blank, len(column.labels), column.codes), [*column.labels, ""])
+    return rows if kept.all() else rows.take(kept)
+
+
+def _flagged(rows: Rows, name: str, true: frozenset[str] | set[str] = YES) -> Bools:
+    if name not in rows:
+        return np.zeros(len(rows), dtype=bool)
+    if name in ("timeout", "practice") and (odd := ~rows[name].among(YES | NO | BLANKS)).any():
+        row = rows.first(odd)
+        raise rows.error(row, f'the {name} flag is "{rows[name][row]:.40}". Write 1 or 0, or name another field.')
+    return rows[name].among(true)
+
+
+def _without_bots(rows: Rows) -> Rows:
+    if not (bot := _flagged(rows, "bot")).any():
         return rows
-    keep = where_option("participant._is_bot", "0,1")
+    keep = column_option("bot", "")
     if bot.all():
         raise DataError(f"{rows.sources}: every participant is a bot. To read them, add {keep}.")
-    rows.log.counts["bots"] = _people(rows, bot)
+    rows.log.counts["bots"] = _distinct(rows, bot, "subject")
     played = ~rows["action"].among(BLANKS)
     if len(np.intersect1d(rows["session"].codes[bot & played], rows["session"].codes[~bot & played])):
         rows.log.warnings.append(
@@ -30,72 +69,37 @@ def without_bots(rows: Rows) -> Rows:
     return rows.take(~bot)
 
 
-def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
-    """One row for each subject and period. Files may overlap, but never disagree."""
-    within = [rows[name].codes for name in KEYS[1:] if name in rows]
-    if "count" in rows:
-        within += [side, action]
-    if "session" not in rows.log.fields and len(rows.tables) > 1:
-        _refuse_copies(
-            rows, dense(*within, action, *([rows["count"].ordered()[0].codes] if "count" in rows else [])), action
-        )
-    key = dense(rows["session"].codes, *within)
-    if key.max() + 1 == len(rows):
-        return np.ones(len(rows), dtype=bool)
-    # Of each set of repeats, keep one that has the choice: a later download has more of them.
-    order = np.argsort(action < 0, kind="stable")
-    best = order[firsts(key[order])][key]
-    kept = best == np.arange(len(rows))
-    clash = (action >= 0) & ((action != action[best]) | (side != side[best]))
-    if "count" in rows:
-        totals = rows["count"].ordered()[0].codes
-        clash |= totals != totals[best]
-    if not rows.exported:
-        in_file = dense(key, rows.table)
-        twin = firsts(in_file)[in_file]
-        if (again := twin != np.arange(len(rows))).any():
-            clash, best = again, twin
-    if clash.any():
-        row = rows.first(clash)
-        raise _two_choices(rows, row, int(best[row]), side)
-    rows.log.counts["duplicates"] = int(np.count_nonzero(~kept))
-    return np.asarray(kept)
-
-
-def _refuse_copies(rows: Rows, choice: Ints, action: Ints) -> None:
-    """Files without sessions count as one each, unless one only repeats another."""
-    sets = [set(choice[(rows.table == i) & (action >= 0)].tolist()) for i in range(len(rows.tables))]
-    for i, j in combinations(range(len(sets)), 2):
-        if sets[i] and sets[j] and (sets[i] <= sets[j] or sets[j] <= sets[i]):
-            raise DataError(
-                f"{rows.tables[i].source} and {rows.tables[j].source} hold the same choices, and no session "
-                "column says whether they are two sessions. Leave out the shorter file or, if they are two, "
-                f"add {column_option('session', 'file')}."
+def _without_practice(rows: Rows) -> Rows:
+    session = dense(rows["session"].codes)
+    for name in ("timeout", "practice"):
+        whole = (np.bincount(session, ~_flagged(rows, name)) == 0)[session]
+        if whole.any() and name in rows.log.fields and name not in rows.request.columns and not rows.exported:
+            field, row = rows.log.fields[name], rows.first(whole)
+            raise rows.error(
+                row,
+                f"{field} is true throughout session {rows['session'][row]}. If it names a treatment, add "
+                f"{column_option(name, '')}. If none of these rows is play, add {column_option(name, field)}.",
             )
+    if not (practice := _flagged(rows, "practice")).any():
+        return rows
+    if practice.all():
+        raise DataError(f"{rows.sources}: every period is practice. To read them, add {column_option('practice', '')}.")
+    rows.log.counts["practice_periods"] = _distinct(rows, practice, "run", "period")
+    return rows.take(~practice)
 
 
-def _two_choices(rows: Rows, row: int, other: int, side: Ints) -> DataError:
-    who = f'action "{rows["action"][row]}" has two counts'
-    if "subject" in rows:
-        who = f"subject {rows['subject'][row]} has two choices"
-    if rows.table[row] != rows.table[other]:
-        joined = "file+" + rows.log.fields.get("session", "session")
-        way_out = (
-            f"If the files are different sessions, add {column_option('session', joined)}; "
-            "if they are parts of one, add --column run=file."
+def _not_demo(rows: Rows, chose: Bools) -> Bools:
+    """Real sessions are sometimes run as demos, so those are kept where nothing else was played."""
+    demo = _flagged(rows, "demo", YES | {"demo"})
+    if (chose & ~demo).any():
+        rows.log.counts["demo_sessions"] = _distinct(rows, demo)
+        return ~demo
+    if names := sorted(set(rows["session"].texts(np.flatnonzero(chose)))):
+        rows.log.warnings.append(
+            f"Kept, though marked as demo, since nothing else was played: {counted(len(names), 'session')} "
+            f"({listing(names, 4)})."
         )
-    elif "game" in rows and side[row] != side[other] and rows["game"][row] != rows["game"][other]:
-        way_out = f"Nothing says which game came first: number the runs, and add {column_option('run')}."
-    else:
-        way_out = (
-            "Delete one. If subjects or periods are numbered afresh, name the field that tells them apart "
-            f"with {column_option('session')} or --column run=FIELD."
-        )
-    return rows.error(
-        row,
-        f"{who} in period {rows['period'][row]} of session {rows['session'][row]}; the other is at "
-        f"{rows.place(other)}. {way_out}",
-    )
+    return np.ones(len(rows), dtype=bool)
 
 
 def in_use(rows: Rows, chose: Bools) -> Bools:
@@ -106,40 +110,31 @@ def in_use(rows: Rows, chose: Bools) -> Bools:
             f"{column_option('action')}."
         )
 
-    def played(*names: str) -> tuple[Bools, Ints]:
-        key = dense(*(rows[name].codes for name in names if name in rows))
-        return (np.bincount(key, weights=chose) > 0)[key], key
+    def played(*names: str) -> Bools:
+        key = _key(rows, *names)
+        return (np.bincount(key, weights=chose) > 0)[key]
 
-    kept, session = played("session")
-    if empty := len(np.unique(session[~kept])):
-        rows.log.notes.append(f"Left out: {counted(empty, 'session')} in which nobody made a choice.")
-    if rows.exported and "subject" in rows:
-        kept, _ = played("session", "subject")
+    kept = played()
+    rows.log.counts["empty_sessions"] = _distinct(rows, ~kept)
     if "subject" in rows:
-        rows.log.counts["unused_slots"] = _people(rows, ~kept)
+        kept = played("subject") if rows.exported else kept
+        rows.log.counts["unused_slots"] = _distinct(rows, ~kept, "subject")
     if rows.exported:
-        in_play, period = played("session", "run", "period")
-        rows.log.counts["unplayed_periods"] = len(np.unique(period[kept & ~in_play]))
+        in_play = played("run", "period")
+        rows.log.counts["unplayed_periods"] = _distinct(rows, kept & ~in_play, "run", "period")
         kept = kept & in_play
-    _note_flags(rows, kept)
+    if (excluded := kept & _flagged(rows, "excluded")).any():
+        rows.log.warnings.append(
+            f"Kept, though marked for exclusion: {counted(_distinct(rows, excluded, 'subject'), 'participant')}. "
+            f"{where_option('exclude_from_data_analysis', '0')} leaves them out."
+        )
     return kept
 
 
-def _note_flags(rows: Rows, kept: Bools) -> None:
-    """Real sessions are sometimes run as demos, so oTree's flags are reported and not acted on."""
-    if "demo" in rows and (demo := kept & rows["demo"].among(_YES)).any():
-        names = sorted(set(rows["session"].texts(np.flatnonzero(demo))))
-        rows.log.warnings.append(
-            f"Kept, though marked as demo: {counted(len(names), 'session')} ({listing(names, 4)}). "
-            "--where session=CODE,CODE keeps only those named."
-        )
-    if "excluded" in rows and (excluded := kept & rows["excluded"].among(_YES)).any():
-        rows.log.warnings.append(
-            f"Kept, though marked for exclusion: {counted(_people(rows, excluded), 'participant')}. "
-            "--where exclude_from_data_analysis=0 leaves them out."
-        )
+def _key(rows: Rows, *names: str) -> Ints:
+    return dense(*(rows[name].codes for name in ("session", *names) if name in rows))
 
 
-def _people(rows: Rows, chosen: Bools) -> int:
-    who = [rows[name].codes[chosen] for name in ("session", "subject") if name in rows]
-    return int(dense(*who).max(initial=-1)) + 1
+def _distinct(rows: Rows, chosen: Bools, *names: str) -> int:
+    """How many sessions the chosen rows have, or how many of `names` within sessions."""
+    return int(_key(rows.take(chosen), *names).max(initial=-1)) + 1

@@ -13,7 +13,7 @@ from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.io.panel import scattered
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import BLANKS, UNKNOWN, dense, firsts, folded
+from rulelearning.data.labels import BLANKS, dense, firsts, named_rows, positions, squeezed
 
 
 def known_feedback(feedback: object) -> Feedback | None:
@@ -29,6 +29,11 @@ def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback
     grouped = "group" in rows and not rows["group"].among(BLANKS).all()
     group = _groups(data, rows, slot) if grouped else None
     partner = scattered(_partners(data, rows, slot), slot, n_slots) if "partner" in rows else None
+    # A session of two is a pair, and one that is named by the groups' field is a group.
+    named_so = feedback == "group" and "group" in squeezed(rows.log.fields.get("session"))
+    pairs = feedback == "partner" and partner is None and met is None and data.n_subjects.max() == 2
+    if group is None and (named_so or pairs):
+        group = np.zeros(n_slots, dtype=np.int32)
     if feedback == "group" and group is None:
         raise DataError(
             f'The feedback is "group", but {rows.sources} has no groups. Name their field with '
@@ -66,16 +71,10 @@ def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
     """Each row's partner, as a position among its session's subjects."""
     session = np.searchsorted(data.slot_starts, slot, side="right") - 1
     position = (slot - data.slot_starts[session]) % data.n_subjects[session]
-    subjects = {folded(text): code for code, text in enumerate(rows["subject"].labels)}
     column = rows["partner"]
-    keys = map(folded, column.labels)
-    code = np.array([subjects.get(key, MISSING if key in BLANKS else UNKNOWN) for key in keys])[column.codes]
-    size = len(subjects) - UNKNOWN
-    roster = firsts(data.subject_starts[session] + position)
-    found = pd.Index(session[roster] * size + rows["subject"].codes[roster]).get_indexer(
-        pd.Index(session * size + code)
-    )
-    partner = np.where(found >= 0, found - data.subject_starts[session], MISSING)
+    code = positions(column.labels, rows["subject"].labels)[column.codes]
+    found = named_rows(session, rows["subject"].codes, code)
+    partner = np.where(found >= 0, position[found], MISSING)
     if (own := partner == position).any():
         row = rows.first(own)
         raise rows.error(row, f"subject {column[row]} is its own partner. Correct the row, or leave the partner blank.")
@@ -83,11 +82,13 @@ def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
         row = rows.first(strangers)
         left_out = any(rows.log.counts[name] for name in ("filtered", "bots", "unused_slots"))
         if "partner_action" not in rows and (not left_out or (found < 0).all()):
+            is_move = positions([column[row]], data.sides[data.side[slot[row]]].other_actions)[0] >= 0
+            move = f"If it is the partner's move, use {column_option('partner_action', rows.log.fields['partner'])}. "
             raise rows.error(
                 row,
                 f'partner "{column[row]:.40}" is not a subject of session {rows["session"][row]}. '
-                f"Correct it, name the right field with {column_option('partner')}, or do without "
-                "partners by --column partner=.",
+                f"Correct it, or name the right field with {column_option('partner')}. {move * bool(is_move)}"
+                f"To do without partners, use {column_option('partner', '')}.",
             )
         rows.log.warnings.append(
             f"In {counted(int(strangers.sum()), 'row')} the partner is not a subject of the session, first "
@@ -107,7 +108,8 @@ def _pairs(data: Experiment, rows: Rows, slot: Ints, group: Ints) -> Ints:
             row,
             f'the feedback is "partner", but group {rows["group"][row]} has {size[slot[row]]} members. '
             f"Name the partner's field with {column_option('partner')}, or that of the partner's move with "
-            '--column partner_action=FIELD. If subjects saw their whole group, the feedback is "group".',
+            f"{column_option('partner_action')}. "
+            'If subjects saw their whole group, the feedback is "group".',
         )
     position = data.slot_positions()[known]
     other = np.bincount(pair, weights=position).astype(np.int64)[pair] - position

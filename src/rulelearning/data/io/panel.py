@@ -1,41 +1,43 @@
 """Lay rows out as an experiment: a full rectangle of slots for each session."""
 
-import re
 from collections.abc import Sequence
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints, Labels, offsets, ranges
 from rulelearning.core.errors import DataError
-from rulelearning.core.words import counted, listing
 from rulelearning.data.experiment import MISSING, MOST_SLOTS, Experiment
+from rulelearning.data.io.order import rounds
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import dense, firsts, folded, value
+from rulelearning.data.labels import dense, firsts
 from rulelearning.games.side import Side
+
+_ANY_FILLING, _MOST_SLOTS_PER_ROW = 1_000_000, 100
+"""Beyond so many slots, a panel must not be nearly empty."""
 
 
 def laid_out(rows: Rows, sides: Sequence[Side], side: Ints, action: Ints) -> tuple[Experiment, Ints]:
     """The experiment, as yet without its matching, and each row's slot."""
     session = dense(rows["session"].codes)
-    run = rows["run"].codes if "run" in rows else np.zeros(len(rows), dtype=np.int64)
-    round_, subject = dense(session, run, rows["period"].codes), dense(session, rows["subject"].codes)
+    (round_, opens), subject = rounds(rows), dense(session, rows["subject"].codes)
     round_row, subject_row = firsts(round_), firsts(subject)
     n_periods, n_subjects = np.bincount(session[round_row]), np.bincount(session[subject_row])
-    if (n_slots := int(n_periods @ n_subjects)) > MOST_SLOTS:
+    n_slots = int(n_periods @ n_subjects)
+    row_ids = len(rows) == len(round_row) == len(subject_row) >= 10 * len(n_periods)
+    if row_ids or n_slots > min(MOST_SLOTS, max(_ANY_FILLING, _MOST_SLOTS_PER_ROW * len(rows))):
         worst = int(np.argmax(n_periods * n_subjects))
+        limit = f"the limit is {MOST_SLOTS:,}" if n_slots > MOST_SLOTS else f"there are only {len(rows):,} rows"
         raise DataError(
-            f"{rows.sources}: subjects times periods come to {n_slots:,}, and the limit is {MOST_SLOTS:,}. "
+            f"{rows.sources}: subjects times periods come to {n_slots:,}, and {limit}. "
             f"Session {rows['session'][firsts(session)[worst]]} has {n_subjects[worst]:,} subjects and "
-            f"{n_periods[worst]:,} periods. Check the period's field, or name the session's with "
-            f"{column_option('session')}."
+            f"{n_periods[worst]:,} periods. Check the fields of the period and the subject, or name the session's "
+            f"with {column_option('session')}."
         )
     width = np.repeat(n_subjects, n_periods)
     slot = offsets(width)[round_] + subject - offsets(n_subjects)[session]
 
-    opens = np.diff(dense(session[round_row], run[round_row]), prepend=-1) != 0
-    _check_periods(rows, round_row, opens)
     slot_side = scattered(side, slot, n_slots)
     if (slot_side == MISSING).any():
         equals = np.array([each.role is None for each in sides])
@@ -49,7 +51,7 @@ def laid_out(rows: Rows, sides: Sequence[Side], side: Ints, action: Ints) -> tup
         n_subjects=n_subjects,
         n_periods=n_periods,
         subjects=rows["subject"].texts(subject_row),
-        runs=rows["run"].texts(round_row) if "run" in rows else _numbered(opens, n_periods),
+        runs=rows["run"].texts(round_row) if "run" in rows else numbered_runs(opens, n_periods),
         periods=rows["period"].texts(round_row),
         opens_run=opens.astype(np.int64),
         side=(np.cumsum(used) - 1).astype(np.int32)[slot_side],
@@ -66,7 +68,7 @@ def scattered(values: Ints, slot: Ints, n_slots: int) -> Ints:
     return result
 
 
-def _numbered(opens: Bools, n_periods: Ints) -> Labels:
+def numbered_runs(opens: Bools, n_periods: Ints) -> Labels:
     run = np.cumsum(opens.astype(np.int64))
     run -= np.repeat(run[offsets(n_periods)[:-1]], n_periods)
     return np.array([str(i + 1) for i in range(run.max() + 1)], dtype=object)[run]
@@ -109,43 +111,3 @@ def _filled(side: Ints, equals: Bools, n_subjects: Ints, n_periods: Ints, opens:
     any_side = np.repeat(np.maximum.reduceat(highest, offsets(n_periods)[:-1]), n_subjects)
     side[gaps] = np.where(own.any(axis=0), nearest, any_side[subject[gaps]])
     return side
-
-
-def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
-    """Refuse periods whose order cannot be told, and note an order that may surprise."""
-    column = rows["period"]
-    numbers = np.array([value(text) for text in column.labels])
-    patterns = [_pattern(text) for text in column.labels]
-    kinds = np.unique(patterns, return_inverse=True)[1][column.codes[round_row]]
-    dates = np.array([bool(re.match(r"\d\d?[./-]\d\d?[./-]\d", text)) for text in column.labels])
-    unclear = np.flatnonzero(~opens[1:] & ((np.diff(kinds) != 0) | dates[column.codes[round_row[1:]]]))
-    if len(unclear):
-        row, other = round_row[unclear[0] + 1], round_row[unclear[0]]
-        raise rows.error(
-            row,
-            f'nothing says whether period "{column[row]:.40}" comes before or after '
-            f'"{column[other]:.40}". Number the periods, or keep only some rows with --where.',
-        )
-    period = numbers[column.codes[round_row]]
-    steps = np.where(opens[1:], np.nan, np.diff(period))
-    if len(jumps := np.flatnonzero(steps > 1)):
-        row, other = round_row[jumps[0] + 1], round_row[jumps[0]]
-        rows.log.warnings.append(
-            f"Periods are taken as consecutive across jumps in numbering: {counted(len(jumps), 'jump')}, "
-            f"the first from {column[other]} to {column[row]} in session {rows['session'][row]}."
-        )
-    if any(table.format == "z-Tree" for table in rows.tables) and (period < 1).any():
-        rows.log.warnings.append(
-            "Periods below 1, z-Tree's practice periods, are kept. --where period=1,2,... drops them."
-        )
-    if "run" in rows:
-        runs = rows["run"].used().labels
-        if any(_pattern(a) != _pattern(b) for a, b in pairwise(runs)):
-            rows.log.warnings.append(f"Runs are taken in this order: {listing(runs)}. Number them to change it.")
-
-
-def _pattern(text: str) -> str:
-    """Labels with one pattern have an order: numbers, single letters, or the same words around numbers."""
-    if not np.isnan(value(text)):
-        return "0"
-    return "a" if len(text) == 1 else re.sub(r"[\s_]*\d+", "0", folded(text))

@@ -15,7 +15,7 @@ from rulelearning.data.labels import BLANKS, Column
 def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     """Pass if one way of paying explains every row. A laboratory program's own column only earns a note."""
     field = rows.log.fields["payoff"]
-    binding = not rows.exported or "payoff" in rows.tables[0].request.columns
+    binding = not rows.exported or "payoff" in rows.request.columns
     paid, tolerance = _numbers(rows["payoff"].used())
     chose = data.action[slot] != MISSING
     if len(unread := np.flatnonzero(chose & np.isnan(paid))) and binding:

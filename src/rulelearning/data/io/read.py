@@ -1,7 +1,7 @@
 """`read` and `check`: from files or a DataFrame to an experiment."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ import pandas as pd
 from rulelearning.core.arrays import Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
+from rulelearning.core.sheets import matching_files
 from rulelearning.core.words import listing
 from rulelearning.data.describe import Description
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.io import counts, embedded, exclusions, formats, roles
+from rulelearning.data.io import counts, embedded, exclusions, formats, repeats, roles
 from rulelearning.data.io.actions import action_numbers
 from rulelearning.data.io.matching import known_feedback, matched
 from rulelearning.data.io.other_columns import covariates
@@ -24,6 +25,7 @@ from rulelearning.data.io.payoff_check import check_payoffs
 from rulelearning.data.io.request import Request, is_private
 from rulelearning.data.io.rows import Rows
 from rulelearning.data.io.selection import gathered
+from rulelearning.data.io.table import Table
 from rulelearning.data.io.write import ORIGIN, SIMULATED
 from rulelearning.data.labels import BLANKS, positions
 from rulelearning.data.provenance import HIDDEN, Reading
@@ -31,6 +33,7 @@ from rulelearning.games.io.files import USUAL_NAME, GamesLike, is_unnamed, read_
 from rulelearning.games.side import Side
 
 Source = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
+Order = Sequence[Any] | Mapping[Any, Sequence[Any]]
 
 
 def read(
@@ -40,6 +43,9 @@ def read(
     columns: Mapping[str, Any] | None = None,
     feedback: str | None = None,
     where: Mapping[str, Any] | None = None,
+    order: Order | None = None,
+    pages: tuple[int, int] | None = None,
+    encoding: str | None = None,
 ) -> Experiment:
     """Read choices from a file, several files or a DataFrame.
 
@@ -47,9 +53,11 @@ def read(
     `{name: Game}`; without it, games.toml beside the first file is used. `columns={"session": "Date"}`
     names the field behind a column, "a+b" joins fields and "" ignores one. `where={"Treatment": 2}` keeps
     some rows. `feedback` says whose choices subjects were shown: "session", "group" or "partner".
+    `order` lists the runs as they were played, for all sessions or by session. `pages` is oTree's page index of
+    the choice in rounds 1 and 2. `encoding` names a text file's code page.
     The result's `reading` says what was left out or assumed.
     """
-    return _assemble(source, games, Request.of(columns, where), feedback, need_games=True)[0]
+    return _assemble(source, games, Request.of(columns, where, order, pages, encoding), feedback, need_games=True)[0]
 
 
 def check(
@@ -59,9 +67,14 @@ def check(
     columns: Mapping[str, Any] | None = None,
     feedback: str | None = None,
     where: Mapping[str, Any] | None = None,
+    order: Order | None = None,
+    pages: tuple[int, int] | None = None,
+    encoding: str | None = None,
 ) -> Description:
     """Say how `read` takes these arguments. It needs neither the games nor the feedback."""
-    return Description(*_assemble(source, games, Request.of(columns, where), feedback, need_games=False))
+    return Description(
+        *_assemble(source, games, Request.of(columns, where, order, pages, encoding), feedback, need_games=False)
+    )
 
 
 def _assemble(
@@ -70,7 +83,7 @@ def _assemble(
     """The experiment, and whether its games are real. They may be stand-ins unless `need_games`."""
     shown = known_feedback(feedback)
     items = _items(source)
-    rows = exclusions.without_bots(gathered([table for item in items for table in formats.tables(item, request)]))
+    rows = exclusions.only_play(gathered([table for item in items for table in formats.tables(item, request)]))
     named_partner = any(request.columns.get(name) for name in ("partner", "partner_action"))
     if rows.exported and named_partner and shown != "group" and "group" not in request.columns:
         # A program that does its own matching leaves the built-in groups meaningless.
@@ -81,9 +94,10 @@ def _assemble(
     sides, side = found or roles.stand_in(rows)
     action = action_numbers(rows, "action", sides, side)
     totals = counts.totals(rows) if "count" in rows else np.ones(len(rows), dtype=np.int64)
-    kept = np.flatnonzero(exclusions.unrepeated(rows, side, action))
+    kept = np.flatnonzero(repeats.unrepeated(rows, side, action))
     kept = kept[exclusions.in_use(rows.take(kept), (action[kept] != MISSING) & (totals[kept] > 0))]
     rows, side, action = rows.take(kept), side[kept], action[kept]
+    repeats.check_sessions(rows)
     if "count" in rows:
         rows, origin = counts.expanded(rows, totals[kept], sides, side, action)
         side, action = side[origin], action[origin]
@@ -118,7 +132,7 @@ def _items(source: Source) -> list[Path | pd.DataFrame]:
     given: list[Any] = list(source) if isinstance(source, Iterable) and not single else [source]
     if not given or not all(isinstance(item, str | os.PathLike | pd.DataFrame) for item in given):
         raise DataError(f"The choices are {source!r:.60}. Give a file's path, a list of paths, or a DataFrame.")
-    return [item if isinstance(item, pd.DataFrame) else Path(item) for item in given]
+    return [each for item in given for each in ([item] if isinstance(item, pd.DataFrame) else matching_files(item))]
 
 
 def _sides(
@@ -132,7 +146,7 @@ def _sides(
         known = read_games(games)
         names = rows["game"].take(~rows["game"].among(BLANKS)).ordered()[0].labels if "game" in rows else []
         if len(known) == len(names) == 1 and is_unnamed(games):
-            known = {names[0]: next(iter(known.values())).named(names[0])}
+            known = {str(names[0]): next(iter(known.values())).named(str(names[0]))}
         return roles.named_sides(rows, known)
     if beside is not None and beside.is_file():
         known = read_games(beside)
@@ -149,22 +163,22 @@ def _sides(
     return None
 
 
+def _unused(table: Table, rows: Rows) -> list[str]:
+    taken = {part for field in rows.log.fields.values() for part in (field, *field.split("+"))}
+    return [name for name in table.candidates() if name not in taken and name not in (table.keys or {}).values()]
+
+
 def _record(data: Experiment, rows: Rows, request: Request) -> Reading:
     def hidden(name: str) -> bool:
         return is_private(rows.log.fields.get(name, name))
 
-    tally = rows.log.counts
     return Reading(
         format=listing(dict.fromkeys(table.format + " of counts" * data.anonymous for table in rows.tables)),
-        files=tuple(table.name for table in rows.tables if table.name != "DataFrame"),
+        files=tuple(table.name for table in rows.tables if table.format != "DataFrame"),
         columns=tuple(rows.log.fields.items()),
         where=tuple((k, HIDDEN if hidden(k) else ",".join(v)) for k, v in request.where.items()),
-        rows=tally["rows"],
-        filtered=tally["filtered"],
-        duplicates=tally["duplicates"],
-        unused_slots=tally["unused_slots"],
-        unplayed_periods=tally["unplayed_periods"],
-        bots=tally["bots"],
+        unused=tuple(dict.fromkeys(name for table in rows.tables for name in _unused(table, rows))),
+        **rows.log.counts,
         drop_outs=data.n_drop_outs,
         missing=data.n_missing,
         notes=tuple(dict.fromkeys(rows.log.notes)),

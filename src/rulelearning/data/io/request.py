@@ -1,14 +1,17 @@
 """What the user asked for: which field supplies each name, and which rows to keep."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.data.labels import folded, squeezed
+from rulelearning.data.io.conditions import satisfied, terms
+from rulelearning.data.labels import squeezed
 
 SYNONYMS = {
     "session": ("sessionid", "sessioncode", "sessionnumber"),
@@ -25,6 +28,30 @@ SYNONYMS = {
     "count": (),
 }
 """The names of the tidy table, and other headers that are taken to mean them."""
+FURTHER_SYNONYMS = {
+    "group": ("pair", "pairid", "pairnumber", "groupnumber", "matchinggroup", "matchinggroupid", "matchgroup"),
+    "partner": ("opponent", "opponentid", "otherid", "partnernumber"),
+    "partner_action": ("partnerdecision", "opponentaction", "opponentchoice", "otheraction", "otherchoice"),
+}
+"""Headers that count only where a table has none of the above."""
+SUPERGAMES = tuple(word + end for word in ("supergame", "match") for end in ("", "id", "number", "no", "nr"))
+MARKERS = {
+    "timeout": (
+        "timeouthappened",
+        "timedout",
+        "istimeout",
+        "hastimedout",
+        "timeout",
+        "choicetimeout",
+        "decisiontimeout",
+    ),
+    "practice": ("ispractice", "practice", "practiceround", "ispracticeround", "practiceperiod"),
+    "treatment": ("treatment", "treatmentid", "treat", "condition", "cond"),
+    "bot": (),
+    "demo": (),
+    "visited": (),
+}
+"""Columns that say which rows are play, or which belong together, and their usual headers."""
 
 _PRIVATE = re.compile(
     r"workerid|mturk|turkid|prolific|address|ipaddr|^(player|participant)?ip$|email|participantlabel|clientname"
@@ -37,19 +64,25 @@ def is_private(field: str) -> bool:
     return bool(_PRIVATE.search(squeezed(field)))
 
 
+def _option(flag: str, text: str, python: str) -> str:
+    """An option as it is typed in any shell, and in Python."""
+    typed = text if re.fullmatch(r"[\w=,.+-]*", text) else f'"{text}"'
+    return f"--{flag} {typed} (in Python, {python})"
+
+
 def column_option(name: str, field: str = "FIELD") -> str:
-    """How to name a field, in the command and in Python."""
-    return f'--column {name}={field} (in Python, columns={{"{name}": "{field}"}})'
+    return _option("column", f"{name}={field}", f"columns={json.dumps({name: field}, ensure_ascii=False)}")
 
 
 def where_option(name: str, value: str) -> str:
-    return f'--where {name}={value} (in Python, where={{"{name}": "{value}"}})'
+    return _option(
+        "where", name + "=" * (value[:1] not in "<>") + value, f"where={json.dumps({name: value}, ensure_ascii=False)}"
+    )
 
 
-def wanted(values: Sequence[str], present: Iterable[str]) -> set[str]:
-    """The folded values of a condition. "2,3" is two values, unless it is itself one of those present."""
-    keys = {folded(text) for text in present}
-    return {folded(part) for text in values for part in ([text] if folded(text) in keys else text.split(","))}
+def order_option(runs: Sequence[str], session: str = "") -> str:
+    python = json.dumps({session: list(runs)} if session else list(runs), ensure_ascii=False)
+    return _option("order", f"{session}=" * bool(session) + ",".join(runs), f"order={python}")
 
 
 @dataclass(frozen=True)
@@ -57,21 +90,32 @@ class Request:
     columns: dict[str, str]
     """An empty field means that the name is not used, whatever the file holds."""
     where: dict[str, list[str]]
+    order: dict[str, list[str]]
+    """The runs in the order of play, by session or oTree config; under "" for all others."""
+    pages: tuple[int, int] | None
+    encoding: str | None
 
     @classmethod
-    def of(cls, columns: Mapping[str, Any] | None, where: Mapping[str, Any] | None) -> "Request":
+    def of(cls, columns: Any, where: Any, order: Any, pages: Any, encoding: str | None) -> "Request":
         for option, given in {"columns": columns, "where": where}.items():
             if given is not None and not isinstance(given, Mapping):
                 raise DataError(f'{option} is {given!r:.60}. Give a mapping, such as {{"session": "Date"}}.')
         fields = {}
         for key, field in (columns or {}).items():
-            if (name := label(key).lower()) not in SYNONYMS:
-                way_out = suggestion(name, SYNONYMS)
+            if (name := label(key).lower()) not in SYNONYMS | MARKERS:
+                way_out = suggestion(name, SYNONYMS | MARKERS)
                 if isinstance(field, str) and field.lower() in SYNONYMS:
                     way_out = f"The file's field goes second: {column_option(field.lower(), str(key))}."
                 raise DataError(f'"{key}" is not a column that is read. {way_out}')
             fields[name] = "" if field is None else "+".join(_texts(field))
-        return cls(fields, {label(key): _texts(values) for key, values in (where or {}).items()})
+        if pages is not None:
+            pages = tuple(pages) if isinstance(pages, Iterable) else (pages,)
+            if not (len(pages) == 2 and all(isinstance(x, Integral) for x in pages) and 0 < pages[0] < pages[1]):
+                raise DataError(f"pages is {pages!r:.60}. Give the choice's page index in rounds 1 and 2, such as 3,7.")
+        orders = order if isinstance(order, Mapping) else {} if order is None else {"": order}
+        runs = {label(key): _texts(x.split(",") if isinstance(x, str) else x) for key, x in orders.items()}
+        conditions = {label(key): _texts(values) for key, values in (where or {}).items()}
+        return cls(fields, conditions, runs, pages, encoding)
 
     def headers(self) -> set[str]:
         """Squeezed names by which a header row is known."""
@@ -86,14 +130,14 @@ class Request:
 
     def without(self, name: str) -> "Request":
         """The request once a reader has met the condition on `name`."""
-        return Request(self.columns, {key: values for key, values in self.where.items() if key != self.key(name)})
+        return replace(self, where={key: values for key, values in self.where.items() if key != self.key(name)})
 
     def key(self, name: str) -> str | None:
         """The condition on `name`, as the user spelt it."""
         return name if name in self.where else next((k for k in self.where if k.lower() == name), None)
 
     def choose(self, name: str, present: Sequence[str], likely: Sequence[str], place: str) -> list[str]:
-        """The sheets, apps or treatments to read: those that were asked for, or the only likely one."""
+        """The sheets, apps or treatments to read: those that were asked for, in that order, or the only likely one."""
         if (key := self.key(name)) is None:
             if len(likely or present) == 1:
                 return list(likely or present)
@@ -101,13 +145,18 @@ class Request:
                 f"{place} has more than one {name} that may hold the choices: {listing(likely or present)}. "
                 f"Choose with {where_option(name, (likely or present)[0])}; join several with commas."
             )
-        keys = wanted(self.where[key], present)
-        if absent := sorted(keys - {folded(text) for text in present}):
-            raise DataError(f'{place} has no {name} "{absent[0]}". {suggestion(absent[0], present)}')
-        return [text for text in present if folded(text) in keys]
+        condition = terms(self.where[key], present)
+        absent = [term.text for term in condition if not term.hits.any()]
+        if absent or not (kept := satisfied(condition)).any():
+            text = absent[0] if absent else ",".join(self.where[key])
+            raise DataError(f'{place} has no {name} "{text}". {suggestion(text, present)}')
+        typed = [i for term in condition for i in range(len(present)) if term.hits[i]]
+        return [present[i] for i in dict.fromkeys([*typed, *range(len(present))]) if kept[i]]
 
 
 def _texts(given: object) -> list[str]:
+    if isinstance(given, range) and given.step == 1:
+        return [f"{given.start}..{given.stop - 1}"]
     several = isinstance(given, Iterable) and not isinstance(given, str)
     texts = [label(item) for item in given] if several else [label(given)]  # type: ignore[attr-defined]
     return texts or [""]

@@ -11,6 +11,7 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
+from rulelearning.data.io.request import Request
 from rulelearning.data.io.table import Table
 from rulelearning.data.labels import Column
 
@@ -49,6 +50,10 @@ class Rows:
     def exported(self) -> bool:
         """Whether a laboratory program wrote the rows, so that they include places nobody used."""
         return all(table.keys is not None for table in self.tables)
+
+    @property
+    def request(self) -> Request:
+        return self.tables[0].request
 
     @property
     def sources(self) -> str:

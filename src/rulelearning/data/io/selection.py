@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import math
-import re
+from collections import Counter
 
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
+from rulelearning.core.sheets import UNCOMPUTED
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.request import column_option, is_private, wanted
+from rulelearning.data.io.conditions import satisfied, terms
+from rulelearning.data.io.formats import ztree
+from rulelearning.data.io.formats.otree_progress import UNREACHED
+from rulelearning.data.io.order import matches_and_rounds
+from rulelearning.data.io.request import column_option, is_private
 from rulelearning.data.io.rows import KEYS, Log, Rows
+from rulelearning.data.io.structure import noticed
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import BLANKS, Column, folded, value
-
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-FLAGS = ("bot", "demo", "excluded")
-"""What oTree says about a participant or a session."""
+from rulelearning.data.labels import BLANKS, NO, SPREADSHEET_ERROR, YES, Column, folded, value
 
 
 def gathered(tables: list[Table]) -> Rows:
-    """The rows that were asked for, with their keys in natural order."""
+    """The rows that were asked for, under the tidy names."""
     log = Log()
+    tables = [noticed(ztree.adapted(table)) for table in _named_apart(tables)]
+    _check_conditions(tables)
     parts = [_named(table, log) for table in tables]
     names = list(dict.fromkeys(name for columns, _ in parts for name in columns))
     for table, (columns, places) in zip(tables, parts, strict=True):
         if "session" not in columns and "session" not in log.fields:
-            columns["session"] = Column.constant(_session_name(table, tables), len(places))
+            columns["session"] = Column.constant(table.name if tables[1:] else "1", len(places))
         for name in names:
+            if name == "run" and name not in columns and name not in table.request.columns and table.keys:
+                columns[name] = Column.constant("1", len(places))
             if name not in columns and name in (*KEYS, "count", "game", "role"):
                 raise DataError(
                     f'{table.source} has no column "{name}", but another file has. Add it, or do without '
@@ -48,7 +54,9 @@ def gathered(tables: list[Table]) -> Rows:
     if len(rows) > MOST_SLOTS:
         raise DataError(f"The files have {len(rows):,} rows, and the limit is {MOST_SLOTS:,}. Fit them in parts.")
     if not len(rows):
-        raise _nothing_left(tables)
+        if conditions := rows.request.where:
+            raise DataError(f"{rows.sources} has no row that meets the conditions on {listing(conditions)} together.")
+        raise DataError(f"{rows.sources} has a header but no rows. Give a file with a row for each choice.")
     _hide_people(rows)
     _order_keys(rows)
     return rows
@@ -58,58 +66,101 @@ def _note_no_sessions(tables: list[Table], log: Log) -> None:
     """Where an unused field could be the session, a fit says so too."""
     table = tables[0]
     taken = f"There is no session column, so {'each file is' if tables[1:] else 'all rows are'} one session."
-    if "session" not in table.request.columns and (spare := table.spare(table.fields())):
+    if "session" not in table.request.columns and (spare := table.offers(table.fields())) != "none":
         log.warnings.append(f"{taken} If that is wrong, add {column_option('session')}. Candidates: {spare}.")
     else:
         log.notes.append(taken)
 
 
-def _session_name(table: Table, tables: list[Table]) -> str:
-    if len(tables) == 1:
-        return "1"
-    namesakes = [other for other in tables if folded(other.name) == folded(table.name)]
-    place = [other is table for other in namesakes].index(True)
-    return table.name if len(namesakes) == 1 else f"{table.name} ({place + 1})"
+def _named_apart(tables: list[Table]) -> list[Table]:
+    """Files of one name in different folders are numbered, since a name may stand for a session."""
+    times, seen = Counter(folded(table.name) for table in tables), Counter[str]()
+    for table in tables:
+        if times[key := folded(table.name)] > 1:
+            seen[key] += 1
+            table.name = f"{table.name} ({seen[key]})"
+    return tables
+
+
+def _field(table: Table, name: str) -> list[str]:
+    """The fields that a condition is on."""
+    return table.fields().get(name.lower() if name not in table.header else name) or table.parts(name)
+
+
+def _check_conditions(tables: list[Table]) -> None:
+    """A value that no file has is a slip, unless it is the other value of a flag."""
+    for name, values in {name: x for table in tables for name, x in table.request.where.items()}.items():
+        asked = [table for table in tables if name in table.request.where]
+        column = Column.stacked([table.column(_field(table, name)).used() for table in asked])
+        parts = _field(asked[0], name)
+        flag = any(parts == fields for key, fields in asked[0].markers().items() if key not in ("treatment", "config"))
+        for term in terms(values, column.labels):
+            if not term.hits.any() and not (flag and folded(term.text) in YES | NO):
+                wanted = f"{name} {'= ' * (term.sign in ('=', '..', '!='))}{term.text}"
+                present = listing(text for text in column.ordered()[0].labels if text)
+                problem = f"such a {name}" if any(map(is_private, parts)) else f"{wanted} (it holds {present})"
+                raise DataError(
+                    f"{listing((table.source for table in asked), 3)} has no row with {problem}. Change the condition."
+                )
 
 
 def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
     """A table's columns and rows, without blank rows, repeated headers and rows that were not asked for."""
-    fields = table.fields()
-    flags = {name: [spec] for name, spec in (table.keys or {}).items() if name in FLAGS}
-    columns = {name: table.column(parts) for name, parts in (fields | flags).items()}
+    fields, markers = table.fields(), table.markers()
+    columns = {name: table.column(parts) for name, parts in fields.items()}
     stored = [name for name, parts in fields.items() if parts[0] in table.header]
     kept = ~np.all([columns[name].blank() for name in stored], axis=0)
     headers = [columns[name].among({folded("+".join(fields[name]))}) for name in ("period", "action")]
     kept &= ~np.all(headers, axis=0)
+    columns |= {name: table.column(parts).by_code() for name, parts in markers.items()} | table.derived
     log.counts["rows"] += (before := int(kept.sum()))
     for name, values in table.request.where.items():
-        parts = fields[name] if name in fields else table.parts(name)
-        column = table.column(parts)
-        kept &= column.among(wanted(values, column.labels))
-        if parts == flags.get("bot"):
-            columns.pop("bot", None)
+        column = table.column(parts := _field(table, name))
+        _refuse_broken_cells(table, parts, kept)
+        condition = terms(values, column.labels)
+        kept &= satisfied(condition)[column.codes]
+        # Rows that are asked for by name are kept, though they would be left out.
+        named = [key for key in ("bot", "demo", "practice", "timeout") if parts == markers.get(key)]
+        if parts == fields.get("session") and all(term.sign == "=" for term in condition):
+            named.append("demo")
+        if parts == fields["period"] and any(term.lowest < 1 for term in condition):
+            named.append("practice")
+        columns = {key: column for key, column in columns.items() if key not in named}
     log.counts["filtered"] += before - int(kept.sum())
     log.notes += table.notes
+    log.warnings += table.assumptions
+    log.fields |= {
+        name: "+".join(markers[name]) for name in ("timeout", "practice") if name in markers and name in columns
+    }
     for name, parts in fields.items():
+        _refuse_broken_cells(table, parts, kept)
         optional = name not in ("session", "period", "subject", "action", "count", *table.request.columns)
         if optional and kept.any() and not any(columns[name].take(kept).used().labels):
             del columns[name]
         else:
             log.fields.setdefault(name, "+".join(parts))
+    if split := matches_and_rounds(columns["period"]):
+        columns["period"] = split[1]
+        starts_runs = "run" not in columns and "run" not in table.request.columns
+        if starts_runs:
+            columns["run"] = split[0]
+        log.warnings.append(
+            f"Periods such as 1.2 are read as match and round{', and each match as a run' * starts_runs}."
+        )
     return {name: column.take(kept) for name, column in columns.items()}, np.flatnonzero(kept)
 
 
-def _nothing_left(tables: list[Table]) -> DataError:
-    table = tables[0]
-    fields, offers = table.fields(), []
-    for name, values in table.request.where.items():
-        parts = fields[name] if name in fields else table.parts(name)
-        present = [text for text in table.column(parts).ordered()[0].labels if text]
-        private = any(map(is_private, parts))
-        offers.append(name if private else f"{name} = {listing(values)} (it holds {listing(present)})")
-    if offers:
-        return DataError(f"{table.source} has no row with {' and '.join(offers)}. Change the condition.")
-    return DataError(f"{table.source} has a header but no rows. Give a file with a row for each choice.")
+def _refuse_broken_cells(table: Table, parts: list[str], kept: Bools) -> None:
+    for part in parts:
+        column = table.column([part])
+        errors = {folded(text) for text in column.labels if text[:1] in "#E" and SPREADSHEET_ERROR.fullmatch(text)}
+        if errors and len(broken := np.flatnonzero(kept & column.among(errors))):
+            row = broken[table.lines[broken].argmin()]
+            cell = f"cell {table.letters[part]}" if part in table.letters else f"{table.unit} "
+            problem = f"{column[row]}, a formula's error. Repair the formula, or clear the cell"
+            if column[row] == UNCOMPUTED:
+                problem = "a formula with no stored value. Open the workbook in a spreadsheet program, and save it"
+            raise DataError(f"{table.source}, {cell}{table.lines[row]}: {part} is {problem}.")
 
 
 def _hide_people(rows: Rows) -> None:
@@ -127,18 +178,23 @@ def _hide_people(rows: Rows) -> None:
 
 def _missing(column: Column, name: str) -> Bools:
     """A session or a subject may be called "NA", but not where all the others have numbers."""
-    marks = BLANKS | {folded(text) for text in column.labels if _SPREADSHEET_ERROR.fullmatch(text)}
-    others = [text for text in column.labels if folded(text) not in marks]
+    others = [text for text in column.labels if folded(text) not in BLANKS]
     numbered = bool(others) and not any(math.isnan(value(text)) for text in others)
-    return column.among(marks) if numbered or name in ("run", "period") else column.blank()
+    return column.among(BLANKS) if numbered or name in ("run", "period") else column.blank()
 
 
 def _order_keys(rows: Rows) -> None:
+    """One code for each session, run, period and subject, in their order."""
     for name in KEYS:
         if name not in rows:
             continue
         rows.columns[name], merged = rows[name].ordered()
-        if (blank := _missing(rows[name], name)).any():
+        blank = _missing(rows[name], name)
+        if name == "run" and rows.exported:  # A round that nobody reached has no supergame.
+            blank &= ~rows["action"].among(BLANKS)
+            if "progress" in rows:
+                blank &= ~rows["progress"].among({UNREACHED})
+        if blank.any():
             raise rows.error(rows.first(blank), f"the {name} is missing. Fill it in on every row, or delete the row.")
         if merged:
             rows.log.warnings.append(

@@ -15,8 +15,8 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.data.covariates import Field, narrow
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.request import SYNONYMS, Request, column_option, is_private
-from rulelearning.data.labels import BLANKS, Column, Ranked, squeezed
+from rulelearning.data.io.request import FURTHER_SYNONYMS, MARKERS, SYNONYMS, Request, column_option, is_private
+from rulelearning.data.labels import BLANKS, NO, YES, Column, Ranked, folded, squeezed
 
 LEVELS = ("player", "group", "subsession", "session.config", "session", "participant")
 """oTree's prefixes, which may be left off a field's name."""
@@ -40,19 +40,33 @@ class Table:
     """False for a text file."""
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
     """Stata's labels for the codes of some fields."""
+    letters: dict[str, str] = field(default_factory=dict)
+    """For a sheet, each field's column."""
+    found: dict[str, list[str]] = field(default_factory=dict)
+    """Fields that were recognised by their contents."""
+    derived: dict[str, Column] = field(default_factory=dict)
+    """What a format's reader has worked out about each row."""
+    assumptions: list[str] = field(default_factory=list)
+    """Notes that every result repeats."""
     _stored: dict[int, Field] = field(default_factory=dict, init=False)
+    _columns: dict[str, Column] = field(default_factory=dict, init=False)
 
     @cached_property
     def header(self) -> list[str]:
         return [str(name) for name in self.cells.columns]
 
-    def find(self, name: str) -> str | None:
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
+        for text in self.header:
+            by_key.setdefault(squeezed(text), []).append(text)
+        return by_key
+
+    def find(self, name: str, levels: tuple[str, ...] = LEVELS) -> str | None:
         """The field that a name means: as spelt, but for case and punctuation, or after an oTree prefix."""
-        header = self.header
-        found = [text for text in header if text == name]
-        for prefix in ("", *(LEVELS if self.keys else ())):
-            key = squeezed(prefix + name)
-            found = found or [text for text in header if key and squeezed(text) == key]
+        found = [text for text in self._by_key.get(squeezed(name), []) if text == name]
+        for prefix in ("", *(levels if self.keys else ())) if squeezed(name) else ():
+            found = found or self._by_key.get(squeezed(prefix + name), [])
         if len(found) > 1:
             raise DataError(
                 f'{self.source} has {len(found)} columns that may be "{name}": {listing(found)}. Rename all '
@@ -64,7 +78,8 @@ class Table:
         """The fields of "a" or "a+b". "file" is the file's own name, unless a column has that name."""
         found = []
         for name in [spec] if spec in self.header else map(str.strip, spec.split("+")):
-            if (match := self.find(name)) is None and name not in ("file", "sheet"):
+            match = self.find(name) or self.find((self.keys or {}).get(name, ""))
+            if match is None and name not in ("file", "sheet"):
                 raise DataError(f'{self.source} has no column "{name}". {suggestion(name, self.candidates())}')
             found.append(match or name)
         return found
@@ -87,22 +102,22 @@ class Table:
         return self._stored[position]
 
     def column(self, parts: list[str]) -> Column:
-        return Column.joined(
-            [
-                Column.of(self.stored(self.header.index(self.find(part) or part)))
-                if part in self.header
-                else Column.constant(self.name, len(self.cells))
-                for part in parts
-            ]
-        )
+        for part in parts:
+            if part not in self._columns:
+                self._columns[part] = (
+                    Column.of(self.stored(self.header.index(self.find(part) or part)))
+                    if part in self.header
+                    else Column.constant(self.name, len(self.cells))
+                )
+        return Column.joined([self._columns[part] for part in parts])
 
     def fields(self) -> dict[str, list[str]]:
         """The fields behind each name that this table supplies."""
         asked = self.request.columns
-        fields = {name: self.parts(spec) for name, spec in asked.items() if spec}
+        fields = self.found | {name: self.parts(spec) for name, spec in asked.items() if spec}
         taken = {parts[0] for parts in fields.values() if len(parts) == 1}
         for name in SYNONYMS:
-            if name not in asked and (found := self._usual(name, taken)):
+            if name not in asked | self.found and (found := self._usual(name, taken)):
                 fields[name] = [found]
         if "count" in fields and "subject" in fields:
             del fields["subject" if "count" in asked and "subject" not in asked else "count"]
@@ -111,7 +126,7 @@ class Table:
             likewise = f", and likewise the {' and the '.join(absent[1:])}" if absent[1:] else ""
             raise DataError(
                 f'{self.source} has no column "{absent[0]}". Name its field with {column_option(absent[0])}'
-                f"{likewise}. Candidates: {self.spare(fields) or 'none'}."
+                f"{likewise}. Candidates: {self.offers(fields)}."
             )
         for name, parts in fields.items():
             if name not in ("subject", "partner") and any(map(is_private, parts)):
@@ -121,6 +136,21 @@ class Table:
                 )
         return {name: fields[name] for name in SYNONYMS if name in fields}
 
+    def markers(self) -> dict[str, list[str]]:
+        """The fields that say which rows are play. An unnamed flag must hold nothing but true and false."""
+        asked, keys = self.request.columns, self.keys or {}
+        found: dict[str, list[str]] = {
+            name: [keys[name]] for name in ("bot", "demo", "excluded", "config") if name in keys
+        }
+        for name, headers in MARKERS.items():
+            levels = ("player",) if name == "timeout" else ("player", "group", "subsession")
+            for match in filter(None, (self.find(text, levels) for text in headers if name not in asked)):
+                is_flag = self.column([match]).by_code().among(YES | NO | BLANKS).all()
+                if match in self.spare() and (self.keys is None if name == "treatment" else is_flag):
+                    found.setdefault(name, [match])
+        found |= {name: self.parts(asked[name]) for name in MARKERS if asked.get(name)}
+        return {name: parts for name, parts in found.items() if asked.get(name) != ""}
+
     def candidates(self) -> list[str]:
         """The fields to offer in a message. An export has many that are empty or the program's own."""
         names = [text for text in dict.fromkeys(self.header) if text]
@@ -128,12 +158,20 @@ class Table:
             return names
         own = ("participant.", "session.", "time")
         offered = [text for text in names if not text.lower().startswith(own) and self.header.count(text) == 1]
-        return [text for text in offered if not self.column([text]).among(BLANKS).all()]
+        return [text for text in offered if not self.is_empty(self.header.index(text))]
 
-    def spare(self, fields: dict[str, list[str]]) -> str:
-        """The fields that no name has taken, listed for a message."""
+    def is_empty(self, position: int) -> bool:
+        return all(folded(label(cell)) in BLANKS for cell in self.stored(position).values)
+
+    def spare(self) -> list[str]:
+        """The fields that no name has taken."""
+        taken = {part for parts in self.fields().values() for part in parts}
+        return [text for text in dict.fromkeys(self.header) if text and text not in taken]
+
+    def offers(self, fields: dict[str, list[str]]) -> str:
+        """The candidates that are not among these fields, listed for a message."""
         taken = {part for parts in fields.values() for part in parts}
-        return listing((text for text in self.candidates() if text not in taken), 60)
+        return listing((text for text in self.candidates() if text not in taken), 60) or "none"
 
     def _usual(self, name: str, taken: set[str]) -> str | None:
         """The field that supplies a name which the user has not assigned."""
@@ -141,7 +179,9 @@ class Table:
             return self.keys[name] if self.keys.get(name) in set(self.header) - taken else None
         if (exact := self.find(name)) is not None:
             return None if exact in taken else exact
-        found = [match for other in SYNONYMS[name] if (match := self.find(other)) and match not in taken]
+        found: list[str] = []
+        for others in (SYNONYMS[name], FURTHER_SYNONYMS.get(name, ())):
+            found = found or [match for other in others if (match := self.find(other)) and match not in taken]
         if len(found) > 1:
             raise DataError(
                 f"{self.source} has more than one column that may be the {name}: {listing(found)}. "

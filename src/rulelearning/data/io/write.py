@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.arrays import Ints
+from rulelearning.core.arrays import Ints, counting
 from rulelearning.core.cells import label
 from rulelearning.data.columns import categorical, structure
 from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.io.request import SYNONYMS
+from rulelearning.data.io.order import reads_back
+from rulelearning.data.io.panel import numbered_runs
+from rulelearning.data.io.request import FURTHER_SYNONYMS, MARKERS, SYNONYMS
 from rulelearning.data.labels import dense, squeezed
 
 Coded = tuple[Sequence[str], Ints]
@@ -62,10 +64,16 @@ def _columns(data: Experiment) -> tuple[dict[str, Coded], dict[str, "pd.Categori
         distinct, codes = np.unique(totals, return_inverse=True)
         columns["count"] = ([str(total) for total in distinct], codes)
     # A column that was not read as, say, the group must not be read so from this table.
-    taken = {squeezed(name) for name in [*SYNONYMS, *[ORIGIN] * data.simulated]}
-    taken |= {other for name, others in SYNONYMS.items() if name not in columns for other in others}
+    taken = {squeezed(name) for name in [*SYNONYMS, *MARKERS["timeout"], *MARKERS["practice"]]}
+    taken |= {"totalprofit", *[ORIGIN] * data.simulated}
+    for synonyms in (SYNONYMS, FURTHER_SYNONYMS):
+        taken |= {other for name in synonyms if name not in columns for other in synonyms[name]}
     others = {}
     if (kept := data.covariates) is not None:
+        # A blank column keeps another from being recognised in its place.
+        columns |= {
+            name: ([], np.full(len(slots), MISSING)) for name in kept.declined if kept.fields and name not in columns
+        }
         for name, field in kept.fields.items():
             name += "_original" * (squeezed(name) in taken)
             others[name] = categorical(field, kept.codes(field)[slots])
@@ -84,6 +92,15 @@ def _tidy(data: Experiment) -> dict[str, Coded]:
 
     columns = {name: named(name) for name in ("session", "run", "game", "period", "subject")}
     columns["session"] = (_distinct(data.sessions.tolist()), columns["session"][1])
+    # Labels whose order came from elsewhere give way to numbers.
+    place = counting(data.n_periods)
+    opens = (place == 0) | (data.runs != np.roll(data.runs, 1))
+    for name, starts, numbers in [
+        ("run", place == 0, numbered_runs(opens, data.n_periods)),
+        ("period", opens, place + 1),
+    ]:
+        if not reads_back(columns[name][0], starts):
+            columns[f"{name}_label"], columns[name] = columns[name], (list(map(str, numbers)), columns[name][1])
     if any(side.role is not None for side in data.sides):
         columns["role"] = named("role")
     columns["action"] = actions(data.action, lambda side: side.actions)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rulelearning.core import sheets
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
-from rulelearning.data.io.formats import otree, ztree
+from rulelearning.data.io.formats import otree, period_columns, ztree
 from rulelearning.data.io.formats.delimited import from_text
 from rulelearning.data.io.formats.header import HEAD, find_header
 from rulelearning.data.io.request import Request
@@ -34,8 +34,8 @@ def tables(source: Path | pd.DataFrame, request: Request) -> list[Table]:
     elif _STATA.match(content):
         found = [_from_stata(content, source, request)]
     else:
-        found = [from_text(sheets.decode(content, str(source)), source, request)]
-    return [_stacked_counts(otree.adapted(table)) for table in found]
+        found = [from_text(sheets.decode(content, str(source), request.encoding), source, request)]
+    return [_stacked_counts(period_columns.stacked(otree.adapted(table))) for table in found]
 
 
 def _stacked_counts(table: Table) -> Table:
@@ -48,7 +48,7 @@ def _stacked_counts(table: Table) -> Table:
         table.cells[filled].assign(action=action, count=table.column([action]).texts(np.flatnonzero(filled)))
         for action in actions
     ]
-    request = Request(table.request.columns | {"action": "action", "count": "count"}, table.request.where)
+    request = replace(table.request, columns=table.request.columns | {"action": "action", "count": "count"})
     lines = np.tile(table.lines[filled], len(actions))
     return replace(table, cells=pd.concat(pieces, ignore_index=True), lines=lines, request=request)
 
@@ -88,7 +88,7 @@ def _from_workbook(content: bytes, path: Path, request: Request) -> list[Table]:
     likely = [title for title, grid in grids.items() if find_header(grid[:HEAD], request)[0] >= 2]
     chosen = request.choose("sheet", list(grids), likely, str(path))
     found = []
-    for title in chosen:
+    for title in filter(chosen.__contains__, grids):
         name = path.name if len(chosen) == 1 else f"{path.name} {title}"
         table = _from_grid(grids[title], f"{path}, sheet {title}", name, request.without("sheet"))
         if len(grids) > len(chosen):
@@ -102,4 +102,5 @@ def _from_grid(grid: NDArray[Any], source: str, name: str, request: Request) -> 
         return ztree.table(enumerate(([label(x) for x in row] for row in grid), 1), source, name, request)
     _, _, at = find_header(grid[:HEAD], request)
     cells = pd.DataFrame(grid[at + 1 :], columns=[label(cell) for cell in grid[at]], dtype=object)
-    return Table(source, name, "Excel", cells, at + 2 + np.arange(len(cells)), request, unit="row")
+    letters = {field: sheets.column_letter(i) for i, field in enumerate(cells.columns)}
+    return Table(source, name, "Excel", cells, at + 2 + np.arange(len(cells)), request, unit="row", letters=letters)

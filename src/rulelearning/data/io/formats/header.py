@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rulelearning.data.io.formats.period_columns import families
 from rulelearning.data.io.request import Request
 from rulelearning.data.labels import squeezed
 
@@ -17,6 +18,8 @@ def find_header(rows: Iterable[Sequence[Any]], request: Request) -> tuple[int, i
     for at, row in enumerate(rows):
         names = [name for cell in row if (name := squeezed(cell))]
         score = len(known.intersection(names))
+        if score == 1 and families(map(str, row), request):
+            score += 1
         score = score if score >= 2 else 0
         if score > best[0] or (best[0] == 0 and len(names) > best[1]):
             best = (score, len(names), at)

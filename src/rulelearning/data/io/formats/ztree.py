@@ -6,15 +6,16 @@ repeats its header, with columns that may change, in every period.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
-from rulelearning.data.io.request import Request, column_option, wanted
+from rulelearning.data.io.request import Request, column_option
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import folded, squeezed
+from rulelearning.data.labels import YES, Column, dense, folded, named_rows, positions, squeezed, value
 
 Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""
@@ -43,9 +44,9 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
     """The subjects table, or the one asked for, of the treatments that hold the choices."""
     tables, faults = _blocks(lines)
     # Other tables may hold free text, with tabs and line breaks.
-    asked = wanted(request.where.get(request.key("table") or "", ["subjects"]), tables)
+    asked = ",".join(request.where.get(request.key("table") or "", ["subjects"])).split(",")
     for faulty in faults:
-        if folded(faulty) in asked:
+        if folded(faulty) in map(folded, asked):
             raise DataError(
                 f"{source}, line {faults[faulty]}: this row of table {faulty} does not fit the header above "
                 "it. The file is cut short or was edited; use z-Tree's own copy."
@@ -69,7 +70,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
             f'{source}: table {chosen[0]} has no variable "{named or "action"}". Name the action\'s with '
             f"{column_option('action')}. Candidates in {'; in '.join(offers)}."
         )
-    kept = own.choose("treatment", list(treatments), likely, source)
+    kept = sorted(own.choose("treatment", list(treatments), likely, source), key=list(treatments).index)
     blocks = [block for key in kept for block in treatments[key]]
     cells = pd.concat([_frame(block) for block in blocks], ignore_index=True)
     return Table(
@@ -82,6 +83,38 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
         keys=_KEYS,
         typed=False,
         notes=[f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."],
+    )
+
+
+def adapted(table: Table) -> Table:
+    """With its practice periods marked and its people told apart, also where z-Tree's table is in another format."""
+    fields, asked = table.fields(), table.request.columns
+    if table.format != "z-Tree" and not (table.find("TotalProfit") and table.find("Participate")):
+        return table
+    derived = dict(table.derived)
+    if "practice" not in asked and (own := table.find("Period")):
+        period = table.column([own])
+        below = Column(period.codes, [str(int(value(text) < 1)) for text in period.labels])
+        if below.among(YES).any():
+            derived["practice"] = below
+    table = replace(table, derived=derived)
+    # Subject is a place in one treatment. From version 5, ClientNumber is the computer that a person sits at.
+    if "subject" in asked or "run" not in fields or "subject" not in fields or not (name := table.find("ClientNumber")):
+        return table
+    session = table.column(fields.get("session", ["file"])).codes
+    run, subject, client = (table.column(parts) for parts in (fields["run"], fields["subject"], [name]))
+    people = dense(session, subject.codes, client.codes).max(initial=0)
+    one_to_one = people == dense(session, subject.codes).max(initial=0) == dense(session, client.codes).max(initial=0)
+    if one_to_one or len(run.used().labels) == 1:
+        return table
+    if "partner" in fields and "client" not in squeezed(fields["partner"]):
+        partner = table.column(fields["partner"])
+        named = positions(partner.labels, subject.labels[:-1])[partner.codes]
+        met = named_rows(dense(session, run.codes), subject.codes, named)
+        derived["partner"] = Column(np.where(met < 0, len(client.labels) - 1, client.codes[met]), client.labels)
+    note = f"People are told apart by {name}, since {fields['subject'][0]} changes between treatments."
+    return replace(
+        table, found=table.found | {"subject": [name]}, derived=derived, assumptions=[*table.assumptions, note]
     )
 
 

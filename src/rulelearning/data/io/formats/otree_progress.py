@@ -1,0 +1,110 @@
+"""Which rounds an oTree participant reached. A field with `initial=` is filled in the others too.
+
+oTree numbers a session's pages from 1, app after app and round after round, whether they are shown or not
+(otree/lookup.py). A participant's `_index_in_pages` is the page that it is on: 0 before the first, and
+`_max_page_index` + 1 after the last.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core.arrays import Bools, Floats, Labels
+from rulelearning.data.io.table import Table
+from rulelearning.data.labels import BLANKS, NO, Column, dense, folded, value
+
+REACHED, UNREACHED, UNCLEAR, UNPAID = STATES = ["", "unreached", "unclear", "unpaid"]
+
+
+def progress(table: Table, only_app: Bools | None) -> Column:
+    """Each row's state. `only_app` is whether its session ran no other app, where the file says."""
+
+    def column(name: str) -> Column:
+        field = table.find(name)
+        return table.column([field]) if field else Column.constant("", len(table.cells))
+
+    def numbers(name: str) -> Floats:
+        cells = column(name)
+        return np.array([value(text) for text in cells.labels])[cells.codes]
+
+    def texts(cells: Column) -> Labels:
+        return np.array([folded(text) for text in cells.labels], dtype=object)[cells.codes]
+
+    action, index = table.column(table.fields()["action"]), numbers("participant._index_in_pages")
+    unused = column("participant.visited").among(NO) | (index == 0)
+    blank, state = action.among(BLANKS), unused.astype(np.int64)
+    # In a wide export, the rounds that a session does not have are blank throughout.
+    exists = ~(blank & column("group.id_in_subsession").blank() & column("player.id_in_group").blank())
+    app = column("app") if only_app is not None else Column.constant("", len(blank))
+    cell = dense(column("session.code").codes, app.codes)
+    preset = exists & (np.bincount(cell, exists & blank) == 0)[cell]
+    if not (preset & ~unused).any():
+        return Column(state, STATES)
+
+    rows = pd.DataFrame(
+        {
+            "cell": cell,
+            "person": column("participant.code").codes,
+            "round": numbers("subsession.round_number"),
+            "index": index,
+            "pages": numbers("participant._max_page_index"),
+            "on_round": numbers("participant._round_number"),
+            "on_app": texts(column("participant._current_app_name")),
+            "on_page": texts(column("participant._current_page_name")),
+            "app": texts(app),
+            "only_app": True if only_app is None else only_app,
+            "action": texts(action),
+        }
+    )
+    # A value other than the initial one, or a payoff, shows that a round was played.
+    initial = rows[unused & preset].groupby("app")["action"].first()
+    untouched = (rows["action"] == rows["app"].map(initial)) | (~rows["app"].isin(initial.index) & action.among(NO))
+    rows["paid"] = np.nan_to_num(numbers("player.payoff")) != 0
+    rows["played"] = ~untouched | rows["paid"]
+    if only_app is None:  # oTree names a per-app export after its app.
+        name = folded(table.name)
+        named = [text for text in set(rows["on_app"]) if text and re.match(rf"{re.escape(text)}(_\d|[ .])", name)]
+        rows["app"] = max(named, key=len, default="")
+    for _, session in rows[preset & ~unused].groupby("cell"):
+        surely, possibly = _rounds_played(session, table.request.pages)
+        round_ = session["round"]
+        # An app may have more rounds than it shows, and no page index tells. They stand out if all others were paid.
+        last = round_[session["played"]].max()
+        unpaid = (round_ > last) & (round_[session["paid"]].nunique() == last)
+        state[session.index] = np.select([round_ > np.maximum(surely, possibly), round_ > surely, unpaid], [1, 2, 3], 0)
+    return Column(state, STATES)
+
+
+def _rounds_played(rows: pd.DataFrame, pages: tuple[int, int] | None) -> "tuple[pd.Series[float], pd.Series[float]]":
+    """For each row of one session and app, the least and the most rounds in which its participant chose."""
+    index, n_rounds, app = rows["index"], rows["round"].max(), rows["app"].iloc[0]
+    shown = rows["round"].where(rows["played"], 0).groupby(rows["person"]).transform("max")
+    finished = ~(index <= rows["pages"])
+    per_round = rows["pages"].max() / n_rounds
+    apps = set(rows["on_app"]) - {""}
+    here = apps <= {app} if app else len(apps) <= 1
+    if pages is not None:
+        played = np.maximum(np.ceil((index - pages[0]) / (pages[1] - pages[0])), shown).where(~finished, n_rounds)
+        return played, played
+
+    # The round that each is in follows from the page, if this app has all the session's pages.
+    current, place = (index - 1) // per_round + 1, (index - 1) % per_round
+    known = (
+        here and rows["only_app"].all() and per_round % 1 == 0 and (shown <= current - (place == 0))[~finished].all()
+    )
+    if not known and here and (shown <= rows["on_round"]).all():
+        current, place, known = rows["on_round"], index, True
+    if known:
+        # The round's choice is made if anybody has made it by that page, or if the page follows a choice.
+        made = place >= place[(shown == current) & ~finished].min()
+        made |= (place > 0) & rows["on_page"].str.contains("result")
+        played = (current - 1 + made).where(~finished, n_rounds)
+        return played, played
+
+    elsewhere = (rows["on_app"] != app) & (rows["on_app"] != "") & bool(app)
+    least = shown.where(~(index >= rows["pages"]) & ~finished & ~(elsewhere & (shown > 0)), n_rounds)
+    # Whoever is on a later page has played at least as many rounds.
+    least = index.map(least.groupby(index).max().cummax()).fillna(n_rounds)
+    earlier = elsewhere & (index < index[rows["on_app"] == app].min())
+    return least, (index - 1).where(~earlier, 0)

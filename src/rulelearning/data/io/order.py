@@ -1,0 +1,161 @@
+"""The order in which a session's runs and periods were played."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Ints
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import counted, listing, suggestion
+from rulelearning.data.io.request import order_option
+from rulelearning.data.io.rows import Rows
+from rulelearning.data.labels import Column, Ranked, dense, firsts, folded, positions, value
+
+_MATCH_AND_ROUND = re.compile(r"([0-9]{1,6})[.,]([0-9]{1,6})")
+
+
+def matches_and_rounds(period: Column) -> tuple[Column, Column] | None:
+    """If the periods are 1.1, 1.2, ... 1.10, 2.1 and not decimals: their matches, and the periods in order."""
+    parts = {text: _MATCH_AND_ROUND.fullmatch(text) for text in period.labels if not np.isnan(value(text))}
+    numbers = {text: (int(found[1]), int(found[2])) for text, found in parts.items() if found}
+    rounds = {number for _, number in numbers.values()}
+    counting = rounds >= {1, 2} and (0 not in rounds or 10 in rounds)
+    if len(numbers) < len(parts) or not counting or isinstance(period.labels[0], Ranked):
+        return None
+    matches = [str(numbers[text][0]) if text in numbers else text for text in period.labels]
+    labels = [Ranked.at(x, numbers[x][0] * 1e6 + numbers[x][1]) if x in numbers else x for x in period.labels]
+    return Column(period.codes, matches), Column(period.codes, labels)
+
+
+def pattern(text: str) -> str:
+    """Labels with one pattern have an order: numbers, single letters, or the same words around numbers."""
+    if isinstance(text, Ranked) or not np.isnan(value(text)):
+        return "0"
+    return "a" if len(text) == 1 else re.sub(r"[\s_]*\d+", "0", folded(text))
+
+
+def rounds(rows: Rows) -> tuple[Ints, Bools]:
+    """Each row's round, numbered session by session in the order of play; and the rounds that open a run."""
+    session, period = rows["session"].codes, rows["period"].codes
+    run = rows["run"].codes if "run" in rows else np.zeros_like(session)
+    round_ = dense(session, run, period)
+    first = firsts(round_)
+    if "run" in rows:
+        round_ = dense(session[first], *_turns(rows.take(first)), period[first])[round_]
+        first = firsts(round_)
+    elif rows.request.order:
+        raise DataError(f"An order of runs is given, but {rows.sources} has no runs. Leave the order out.")
+    opens = np.diff(dense(session[first], run[first]), prepend=-1) != 0
+    _check_periods(rows, first, opens)
+    return round_, opens
+
+
+def _turns(rounds: Rows) -> tuple[Ints, Ints]:
+    """Two keys by which a session's rounds are sorted before their periods. `rounds` has a row for each."""
+    session, run, period = dense(rounds["session"].codes), rounds["run"].codes, rounds["period"].codes
+    part = rounds["app" if "app" in rounds else "run"]
+    turn, stated = _stated(rounds, part)
+    several = (np.bincount(session[firsts(dense(session, part.codes))]) > 1)[session] & ~stated
+    if "app" in rounds:
+        return np.where(stated, turn, _app_turns(rounds, session, several)), run
+
+    # Where no period's number comes twice in a session, the numbers give the order.
+    by_period = several & (np.bincount(session[firsts(dense(session, period))]) == np.bincount(session))[session]
+    if (
+        any(table.format == "z-Tree" for table in rounds.tables)
+        or len(set(map(pattern, rounds["period"].used().labels))) > 1
+    ):
+        by_period[:] = False
+    kinds = np.unique([pattern(text) for text in part.labels], return_inverse=True)[1][run]
+    if (unclear := several & ~by_period & (kinds != kinds[firsts(session)][session])).any():
+        row = rounds.first(unclear)
+        own = np.flatnonzero(session == session[row])
+        names = list(dict.fromkeys(part.texts(own[np.lexsort((rounds.position[own], rounds.table[own]))])))
+        raise rounds.error(
+            row,
+            f"nothing says in which order the runs {listing(names)} were played. State it, as with "
+            f"{order_option(names)}, or for one session with {order_option(names, rounds['session'][row])}.",
+        )
+    if (by_period[1:] & (np.diff(session) == 0) & (np.diff(period) < 0)).any():
+        rounds.log.warnings.append("Runs are taken in the order of their periods' numbers, not of their own labels.")
+    return turn, np.where(by_period, 0, run)
+
+
+def _stated(rounds: Rows, part: Column) -> tuple[Ints, Bools]:
+    """Each round's place in the order that the user gave for its session, and whether one was given."""
+    turn, stated = np.zeros(len(rounds), dtype=np.int64), np.zeros(len(rounds), dtype=bool)
+    order = rounds.request.order
+    for name in sorted(order, key=lambda name: (name != "", rounds["session"].among({folded(name)}).any())):
+        whose = [rounds[key] for key in ("session", "config") if key in rounds]
+        own = np.any([column.among({folded(name)}) for column in whose], axis=0) | (name == "")
+        if not own.any():
+            known = [text for column in whose for text in column.used().labels if text]
+            raise DataError(f'An order is given for "{name}", which is not a session. {suggestion(name, known)}')
+        place = positions(part.labels, order[name])[part.codes]
+        others = np.any([column.among({folded(key) for key in order} - {folded(name), ""}) for column in whose], axis=0)
+        if (absent := own & ~others & (place < 0)).any():
+            row = rounds.first(absent)
+            raise rounds.error(
+                row, f'the run "{part[row]}" is not in the order given ({listing(order[name])}). Add it.'
+            )
+        turn[own], stated[own] = place[own], True
+    return turn, stated
+
+
+def _app_turns(rounds: Rows, session: Ints, several: Bools) -> Ints:
+    """oTree's apps in the order typed, but for one on which a session ended.
+
+    Sessions of one config share their order, and a wide export's columns follow only the commonest.
+    """
+    app = rounds["app"]
+    turn = np.array([getattr(text, "rank", 0) for text in app.labels], dtype=np.int64)[app.codes]
+    last = app.texts(np.arange(len(rounds))) == rounds["last_app"].texts(np.arange(len(rounds)))
+    n_apps = np.bincount(session[firsts(dense(session, app.codes))])
+    settled = ((np.bincount(session, last) > 0) & (n_apps == 2))[session]
+    configs = rounds["config"].take(several).ordered()[0].labels if "config" in rounds else []
+    if len(configs) > 1 and (several & ~settled).any():
+        apps = app.ordered()[0].labels
+        raise DataError(
+            f"{rounds.sources} has sessions of the configs {listing(configs)}, and does not say in which order each "
+            f"played the apps. If all had one order, add {order_option(apps)}. Add one for each config that had "
+            f"another: {order_option(apps[::-1], configs[-1])}."
+        )
+    highest = np.zeros(session.max() + 1, dtype=np.int64)
+    np.maximum.at(highest, session, turn)
+    if moved := len(np.unique(session[several & last & (turn < highest[session])])):
+        rounds.log.warnings.append(
+            f"In {counted(moved, 'session')} the apps are taken in another order than was typed, since the "
+            "participants ended on an earlier one."
+        )
+    return np.where(last, turn.max() + 1, turn)
+
+
+def reads_back(labels: Sequence[str], starts: Bools) -> bool:
+    """Whether the labels alone give this order, within each stretch that begins at one of `starts`."""
+    names, codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
+    column, _ = Column(codes, names.tolist()).ordered()
+    kinds = np.unique([pattern(text) for text in column.labels], return_inverse=True)[1][column.codes]
+    return bool((starts[1:] | ((np.diff(column.codes) >= 0) & (np.diff(kinds) == 0))).all())
+
+
+def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
+    """Refuse periods whose order cannot be told, and note jumps."""
+    column = rows["period"]
+    codes = column.codes[round_row]
+    kinds = np.unique([pattern(text) for text in column.labels], return_inverse=True)[1][codes]
+    dates = np.array([bool(re.match(r"\d\d?[./-]\d\d?[./-]\d", text)) for text in column.labels])
+    if len(unclear := np.flatnonzero(~opens[1:] & ((np.diff(kinds) != 0) | dates[codes[1:]]))):
+        row, other = round_row[unclear[0] + 1], round_row[unclear[0]]
+        raise rows.error(
+            row,
+            f'nothing says whether period "{column[row]:.40}" comes before or after '
+            f'"{column[other]:.40}". Number the periods, or keep only some rows with --where.',
+        )
+    steps = np.diff(np.array([value(text) for text in column.labels])[codes])
+    if len(jumps := np.flatnonzero(~opens[1:] & (steps > 1))):
+        row, other = round_row[jumps[0] + 1], round_row[jumps[0]]
+        rows.log.warnings.append(
+            f"Periods are taken as consecutive across jumps in numbering: {counted(len(jumps), 'jump')}, "
+            f"the first from {column[other]} to {column[row]} in session {rows['session'][row]}."
+        )

@@ -1,0 +1,146 @@
+"""Rows that repeat a choice, and sessions that share a number."""
+
+import re
+from itertools import combinations
+
+import numpy as np
+
+from rulelearning.core.arrays import Bools, Ints
+from rulelearning.core.errors import DataError
+from rulelearning.data.io.request import column_option, is_private
+from rulelearning.data.io.rows import KEYS, Rows
+from rulelearning.data.labels import BLANKS, dense, firsts, named_rows, positions, value
+
+
+def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
+    """One row for each subject and period. Files may overlap, but never disagree."""
+    within = [rows[name].codes for name in KEYS[1:] if name in rows]
+    if "count" in rows:
+        within += [side, action]
+    if "session" not in rows.log.fields and len(rows.tables) > 1:
+        _refuse_copies(
+            rows, dense(*within, action, *([rows["count"].ordered()[0].codes] if "count" in rows else [])), action
+        )
+    key = dense(rows["session"].codes, *within)
+    if key.max() + 1 == len(rows):
+        return np.ones(len(rows), dtype=bool)
+    # Of each set of repeats, keep one that has the choice: a later download has more of them.
+    order = np.argsort(action < 0, kind="stable")
+    best = order[firsts(key[order])][key]
+    kept = best == np.arange(len(rows))
+    clash = (action >= 0) & ((action != action[best]) | (side != side[best]))
+    if "count" in rows:
+        totals = rows["count"].ordered()[0].codes
+        clash |= totals != totals[best]
+    if not rows.exported:
+        in_file = dense(key, rows.table)
+        twin = firsts(in_file)[in_file]
+        if (again := ~_copies(rows, twin)).any():
+            clash, best = again, twin
+    if clash.any():
+        row = rows.first(clash)
+        raise _two_choices(rows, row, int(best[row]), side)
+    rows.log.counts["duplicates"] = int(np.count_nonzero(~kept))
+    return np.asarray(kept)
+
+
+def _refuse_copies(rows: Rows, choice: Ints, action: Ints) -> None:
+    """Files without sessions count as one each, unless one only repeats another."""
+    sets = [set(choice[(rows.table == i) & (action >= 0)].tolist()) for i in range(len(rows.tables))]
+    for i, j in combinations(range(len(sets)), 2):
+        if sets[i] and sets[j] and (sets[i] <= sets[j] or sets[j] <= sets[i]):
+            raise DataError(
+                f"{rows.tables[i].source} and {rows.tables[j].source} hold the same choices, and no session "
+                "column says whether they are two sessions. Leave out the shorter file or, if they are two, "
+                f"add {column_option('session', 'file')}."
+            )
+
+
+def _two_choices(rows: Rows, row: int, other: int, side: Ints) -> DataError:
+    who = f'action "{rows["action"][row]}" has two counts'
+    if "subject" in rows:
+        who = f"subject {rows['subject'][row]} has two choices"
+    session, run = (f"+{rows.log.fields[name]}" if name in rows.log.fields else "" for name in ("session", "run"))
+    if rows.table[row] != rows.table[other]:
+        joined = "file" + session
+        way_out = (
+            f"If the files are different sessions, use {column_option('session', joined)}; "
+            f"if they are parts of one, use {column_option('run', 'file')}."
+        )
+    elif "game" in rows and side[row] != side[other] and rows["game"][row] != rows["game"][other]:
+        way_out = f"Nothing says which game came first: number the runs, and add {column_option('run')}."
+    elif rows.tables[rows.table[row]].typed and re.fullmatch(r"[0-9]+\.[1-9]", rows["period"][row]):
+        way_out = "As numbers, the periods 1.1 and 1.10 are equal. Store them as text, or in two columns."
+    elif field := _telling_apart(rows, row, other):
+        way_out = (
+            f"They differ in {field}. If these are other people, use {column_option('session', field + session)}; "
+            f"if the same people played again, use {column_option('run', (run + '+' + field)[1:])}."
+        )
+    else:
+        way_out = (
+            "Delete one. If subjects or periods are numbered afresh, name the field that tells them apart "
+            f"with {column_option('session')} or {column_option('run')}."
+        )
+    return rows.error(
+        row,
+        f"{who} in period {rows['period'][row]} of session {rows['session'][row]}; the other is at "
+        f"{rows.place(other)}. {way_out}",
+    )
+
+
+def _copies(rows: Rows, twin: Ints) -> Bools:
+    """The rows that equal their twins, which are in the same table, in every cell."""
+    same = np.ones(len(rows), dtype=bool)
+    for i, table in enumerate(rows.tables):
+        own = np.flatnonzero((rows.table == i) & (twin != np.arange(len(rows))))
+        for position in range(len(table.header)) if len(own) else ():
+            codes = table.stored(position).codes
+            same[own] &= codes[rows.position[own]] == codes[rows.position[twin[own]]]
+    return same
+
+
+def _telling_apart(rows: Rows, row: int, other: int) -> str | None:
+    """An unused field with which no subject of the row's table has two choices in a period."""
+    table, own = rows.tables[rows.table[row]], rows.take(rows.table == rows.table[row])
+    key = dense(*(own[name].codes for name in KEYS if name in own), *[own["action"].codes] * ("count" in own))
+    found = {}
+    for field in table.spare():
+        stored = table.stored(table.header.index(field))
+        differs = stored.codes[rows.position[row]] != stored.codes[rows.position[other]]
+        few = differs and not is_private(field) and 2 * len(stored.values) <= len(own)
+        if few and dense(key, stored.codes[own.position]).max() + 1 == len(own):
+            found[field] = len(stored.values)
+    return min(found, key=found.__getitem__, default=None)
+
+
+def check_sessions(rows: Rows) -> None:
+    """Ask where a session holds one set of people in one treatment, and a separate set in another."""
+    if "treatment" not in rows or "subject" not in rows or "session" not in rows.log.fields:
+        return
+    rows = rows.take(~rows["treatment"].among(BLANKS))
+    session, treatment = dense(rows["session"].codes), rows["treatment"].ordered()[0].codes
+    person = dense(session, rows["subject"].codes)
+    first = firsts(person)
+    if not len(rows) or session.max() == 0 or (treatment != treatment[first][person]).any():
+        return
+    # Where treatments were drawn within a session, they alternate among its consecutive ids, or partners cross them.
+    if "partner" in rows:
+        named = positions(rows["partner"].labels, rows["subject"].labels)[rows["partner"].codes]
+        met = named_rows(session, rows["subject"].codes, named)
+        if ((met >= 0) & (treatment[met] != treatment)).any():
+            return
+    ids = np.array([value(text) for text in rows["subject"].labels])[rows["subject"].codes[first]]
+    changes = (np.diff(session[first]) == 0) & (np.diff(treatment[first]) != 0)
+    blocks = dense(session, treatment).max() - session.max()
+    if not changes.any() or (changes.sum() > blocks and (np.diff(ids)[changes] == 1).mean() > 0.5):
+        return
+    other, row = map(int, first[changes.argmax() :][:2])
+    field = "+".join(rows.tables[rows.table[row]].markers()["treatment"])
+    joined = f"{field}+{rows.log.fields['session']}"
+    raise rows.error(
+        row,
+        f"session {rows['session'][row]} has one set of subjects in {field} {rows['treatment'][other]} and another "
+        f"in {rows['treatment'][row]}. If sessions are numbered afresh in each, use "
+        f"{column_option('session', joined)}. If all these subjects met each other, add "
+        f"{column_option('treatment', '')}.",
+    )

@@ -1,0 +1,125 @@
+"""Columns that hold the experiment's structure under a name of their own: supergames, partners and pairs."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from rulelearning.core.arrays import Ints
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
+from rulelearning.data.io.request import FURTHER_SYNONYMS, SUPERGAMES, column_option, is_private
+from rulelearning.data.io.table import Table
+from rulelearning.data.labels import BLANKS, Column, dense, firsts, named_rows, positions, squeezed
+
+_SAMPLE = 20
+"""A column is first tried on so many rounds, which keeps wide files quick."""
+_NEARLY_ALL = 0.8
+"""Some subjects sit out, and some rows are lost."""
+
+
+def noticed(table: Table) -> Table:
+    """The table with such columns named, unless the user has named or declined them."""
+    if "subject" not in table.fields() or not len(table.cells):
+        return table
+    return _with_matching(_with_supergames(table))
+
+
+def _named(table: Table, name: str, parts: list[str], reason: str, otherwise: str = "") -> Table:
+    sentence = (
+        f"{parts[-1]} is read as the {name}, since {reason}. If that is wrong, add {column_option(name, otherwise)}."
+    )
+    return replace(table, found=table.found | {name: parts}, assumptions=[*table.assumptions, sentence])
+
+
+def _codes(table: Table, *names: str) -> Ints:
+    fields = table.fields()
+    return dense(*(table.column(fields[name]).codes for name in names if name in fields), np.zeros_like(table.lines))
+
+
+def _with_supergames(table: Table) -> Table:
+    fields = table.fields()
+    if "run" in table.request.columns or ("run" in fields and table.keys is None):
+        return table
+    for field in filter(None, (table.find(name, ("player", "group", "subsession")) for name in SUPERGAMES)):
+        if field not in table.spare():
+            continue
+        column, session = table.column([field]), _codes(table, "session", "run")
+        rows = np.flatnonzero(~column.among(BLANKS) & ~table.column(fields["action"]).among(BLANKS))
+        session, match = session[rows], column.codes[rows]
+        subject, period = _codes(table, "subject")[rows], _codes(table, "period")[rows]
+
+        def n(*codes: Ints) -> int:
+            return int(dense(*codes).max(initial=-1)) + 1
+
+        # A "match" may also be a pair, a period, or whether two choices agree.
+        common = n(session, match, period) == n(session, period) or n(session, subject, period) < len(rows)
+        lasts = n(session, match) < n(session, match, period)
+        if n(session, subject, match) > n(session, subject) and ("super" in squeezed(field) or (common and lasts)):
+            before = fields.get("run", [])
+            several = bool(before) and len(table.column(before).used().labels) > 1
+            return _named(table, "run", [*before * several, field], "it numbers supergames", "+".join(before))
+    return table
+
+
+def _with_matching(table: Table) -> Table:
+    fields, asked = table.fields(), table.request.columns
+    spare = [field for field in table.spare() if table.header.count(field) == 1 and not is_private(field)]
+    if not spare or "partner" in fields or "partner_action" in fields or "partner" in asked:
+        return table
+    subject = table.column(fields["subject"])
+    round_ = _codes(table, "session", "run", "period")
+    rows = np.flatnonzero(~subject.blank() & ~table.column(fields["action"]).among(BLANKS))
+    pool = dense(round_[rows], _codes(table, "group")[rows])
+    if not len(rows) or np.bincount(pool).max() <= 2:
+        return table
+    sample = rows[np.isin(round_[rows], round_[rows[:: -(-len(rows) // _SAMPLE)]])]
+    # oTree's participants have codes, and an app's own matching names them by number.
+    numbers = filter(None, map(table.find, ("participant.id_in_session", "player.id_in_group")))
+    ids = [subject, *(table.column([field]) for field in numbers)]
+
+    def partners(field: str, ids: Column, rows: Ints) -> Ints | None:
+        """Each row's partner's row, if the field names subjects who name each other."""
+        stored = table.stored(table.header.index(field))
+        used, codes = np.unique(stored.codes[rows], return_inverse=True)
+        own = ids.take(rows).used()
+        if len(used) > 2 * len(own.labels) or len(used) < 3:
+            return None
+        names = Column.of(replace(stored, codes=used, values=stored.values[used], ranks=None)).labels
+        other = positions(names, own.labels)[codes]
+        met, each = named_rows(round_[rows], own.codes, other), np.arange(len(rows))
+        mutual = (met >= 0) & (met != each) & (met[met] == each)
+        return np.where(mutual, met, -1) if mutual.mean() >= _NEARLY_ALL else None
+
+    def pairs(field: str, rows: Ints) -> bool:
+        """Whether each of its values is shared by just two in a round. With four subjects, so is sex or a role."""
+        pair = dense(round_[rows], table.stored(table.header.index(field)).codes[rows])
+        twos = np.bincount(pair) == 2
+        return bool(twos[pair].mean() >= 0.95 and np.bincount(round_[rows][firsts(pair)]).max() > 2)
+
+    found = {
+        field: met
+        for field, own in product(spare, ids)
+        if partners(field, own, sample) is not None and (met := partners(field, own, rows)) is not None
+    }
+    if len({met.tobytes() for met in found.values()}) > 1:
+        raise DataError(
+            f"{table.source}: each of {listing(found)} pairs the subjects, and in different ways. Choose with "
+            f"{column_option('partner', next(iter(found)))}, or do without partners by {column_option('partner', '')}."
+        )
+    for field, met in found.items():
+        table = _named(table, "partner", [field], "subjects name each other in it")
+        if table.keys is not None:
+            codes = np.full(len(table.cells), len(subject.labels))
+            codes[rows[met >= 0]] = subject.codes[rows[met[met >= 0]]]
+            table.derived["partner"] = Column(codes, [*subject.labels, ""])
+        return table
+    # An export always has groups. Where each is a whole session, the program has done its own matching.
+    undivided = table.keys is not None and pool.max() == dense(round_[rows]).max()
+    if "group" not in asked and ("group" not in fields or undivided):
+        for field in filter(None, (table.find(name) for name in FURTHER_SYNONYMS["group"] if undivided)):
+            return _named(table, "group", [field], "the program's own groups are whole sessions")
+        for field in spare:
+            if pairs(field, sample) and pairs(field, rows):
+                return _named(table, "group", [field], "it puts the subjects of each period in twos")
+    return table
