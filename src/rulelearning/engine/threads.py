@@ -5,6 +5,7 @@ import functools
 import os
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -46,6 +47,18 @@ def _helpers(process: int) -> _Helpers:
     return _Helpers()
 
 
+def share(work: Callable[[bool], object], threads: int) -> None:
+    """Start `work(False)` on other threads, and run `work(True)` here.
+
+    Nobody waits for those threads: the kernel that is told True waits for its queue's tasks, which is quicker.
+    """
+    for _ in range(threads - 1):
+        helpers = _helpers(os.getpid())
+        helpers.avoid_this_core()
+        helpers.pool.submit(work, False)
+    work(True)
+
+
 def memory_length(history: History, plan: Plan, tables: Tables, values: Floats, out: Results) -> int:
     """The floats that one learner's working memory takes."""
     return walk(history, plan, tables, values, out, np.empty((0, 0)), np.zeros(2, np.int64), WHOLE, False)
@@ -57,12 +70,8 @@ def walk_streams(
     """Fill `out`. Every cell has its own place there, so the result does not depend on the threads."""
     work = len(history.side) * (len(plan.digits) + 4)
     queue = np.zeros(2, np.int64)
-    for _ in range(min(threads, len(history.starts) - 1, work // _WORK_PER_THREAD) - 1):
-        helpers = _helpers(os.getpid())
-        helpers.avoid_this_core()
-        # Nobody waits for this future: the kernel waits for the streams, which is quicker.
-        helpers.pool.submit(walk, history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, False)
-    walk(history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, True)
+    threads = min(threads, len(history.starts) - 1, work // _WORK_PER_THREAD)
+    share(lambda waits: walk(history, plan, tables, values, out, np.empty((1, length)), queue, WHOLE, waits), threads)
 
 
 def walk_period(
