@@ -16,12 +16,13 @@ from rulelearning.models.layout import ROUNDING
 from rulelearning.models.mix import Mix
 from rulelearning.models.mixture import Mixture
 from rulelearning.models.parameters import Parameters, Values
+from rulelearning.models.single_rule import SingleRule, stands_alone
 from rulelearning.models.spec import Spec
 from rulelearning.models.walker import Walker as Learner
 
 
 def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> learner.Learner:
-    return Mixture(mix, streams, variant)
+    return (SingleRule if stands_alone(mix) else Mixture)(mix, streams, variant)
 
 
 class Scored(NamedTuple):

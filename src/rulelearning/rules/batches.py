@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,6 +17,23 @@ _SMALL_GAME = 100
 """Games of up to this many cells share a batch, at the cost of a matrix per learner."""
 _MOST_NUMBERS = 100_000
 """Periods × runs × actions in a batch, so that its arrays stay in cache."""
+_REMEMBERED = 4
+Derived = TypeVar("Derived")
+
+
+class ByIdentity(Generic[Derived]):
+    """What was derived from the last few arrays of runs or lanes. Callers pass the same array again and again."""
+
+    def __init__(self) -> None:
+        self._recent: list[tuple[Ints, Derived]] = []
+
+    def get(self, array: Ints, derive: Callable[[Ints], Derived]) -> Derived:
+        for known, derived in self._recent:
+            if known is array:
+                return derived
+        derived = derive(array)
+        self._recent = [(array, derived), *self._recent[: _REMEMBERED - 1]]
+        return derived
 
 
 def seen_part(streams: Streams, part: str, cells: Ints, side: Side) -> tuple[Floats, Bools]:

@@ -1,153 +1,84 @@
-"""One rule on streams: what it plays, with derivatives."""
+"""One rule on streams: compiled where it can be traced, and else by its own NumPy steps."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, Ints, offsets
+from rulelearning.core.arrays import Floats, Ints, offsets, ranges
 from rulelearning.data.streams import Streams
+from rulelearning.engine.single_rule import programs
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.batches import batch_runs
-from rulelearning.rules.rule import LogitRule, Params, Rule, State
-from rulelearning.rules.stepping import Stepper
+from rulelearning.rules.batches import ByIdentity
+from rulelearning.rules.compiled import CompiledRule
+from rulelearning.rules.rule import Rule
+from rulelearning.rules.symbols import Untraceable
+from rulelearning.rules.uncompiled import Plays, UncompiledRule
 
-_NUDGE = 2e-8
-_JUMP = 1e-2
-"""A change this large from one nudge is a jump, as where a best reply switches, and has no derivative.
-
-Logits, evidence and rewards may be of any size, so the limit grows with them.
-"""
+__all__ = ["BoundRule", "Plays", "bind"]
 
 
-class Plays(NamedTuple):
-    """By cell. Without a gradient the axes of parameters are empty. It may be shared, so it must not be changed."""
+class BoundRule(UncompiledRule):
+    """Values are [run or 1, parameter], in the order of `parameters`. Threads may call it at once.
 
-    play: Floats
-    """[cell, member, action]: the probabilities, or their logs. Actions and members that a game lacks have none."""
-    derivatives: Floats
-    """[cell, member, parameter, action]."""
-    reward: Floats
-    """[cell]: the rule's own, with NaN for its payoff. It is empty if the rule has none."""
-    reward_derivatives: Floats
-    """[cell, parameter]."""
-
-
-class BoundRule:
-    """Values are [run or 1, parameter], in the order of `parameters`. Threads may call it at once."""
+    Compiled code gives NaN for a play that breaks the interface. The rule's own steps then name the fault.
+    """
 
     def __init__(self, rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> None:
-        self.rule, self.streams, self.parameters = rule, streams, dict(parameters)
-        self.in_logs = isinstance(rule, LogitRule)
-        self.has_reward = rule.overrides("reward")
-        self.untraced: str | None = None
-        """Why the rule runs in NumPy, if it does."""
-        self._steppers: tuple[Ints | None, list[Stepper]] = None, []
-        self._typical = np.array([[parameter.inside() for parameter in self.parameters.values()]])
-        side_of_run = streams.side[streams.run_starts[:-1]]
-        _, runs, kind = np.unique(side_of_run, return_index=True, return_inverse=True)
-        sizes, levels = np.ones(len(runs), np.int64), np.zeros(len(runs))
-        with np.errstate(all="ignore"):
-            params = self._params(self._typical)
-            for batch in batch_runs(streams, runs):
-                stepper = Stepper(rule, batch)
-                sizes[batch.rows] = len(stepper.play(stepper.start(params), params))
-                levels[batch.rows] = stepper.aspiration() if rule.overrides("aspiration") else 0
-            if not rule.built_in and streams.counts.any():
-                Stepper(rule, batch_runs(streams, np.arange(len(side_of_run)))[0]).check_learners_apart(params)
-        self.family_sizes: Ints = sizes[kind]
-        """[run]: the members that the rule has in each run's game."""
-        self.aspirations: Floats = levels[kind]
-        """[run]: the first level, if the rule has one."""
-        self.members = streams.counts.shape[1] if rule.per_action else int(sizes.max())
+        super().__init__(rule, streams, parameters)
+        self._checked = not rule.built_in
+        self._constant_plays: tuple[ByIdentity[Plays], ...] = ByIdentity(), ByIdentity()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return bind, (self.rule, self.streams, self.parameters)
 
-    def _params(self, values: Floats) -> Params:
-        """From [copy, run or 1, parameter], or without the copies."""
-        columns = values.ravel() if values.size == len(self.parameters) else np.moveaxis(values[..., None], -2, 0)
-        return dict(zip(self.parameters, columns, strict=True))
+    @cached_property
+    def _compiled(self) -> CompiledRule | str | None:
+        """Or why it cannot be. A rule without parameters is computed once, so it needs no compiling."""
+        try:
+            return CompiledRule(self.rule, self.streams, self.parameters) if self.parameters else None
+        except Untraceable as error:
+            return f'Rule "{self.rule.name}" is not compiled, so it is slower and its gradient is approximate: {error}.'
 
-    def _room(self, cells: int, rewards: int, parameters: int) -> Plays:
-        actions, rewards = self.streams.counts.shape[1], rewards * self.has_reward
-        play = np.full((cells, self.members, actions), -np.inf if self.in_logs else 0.0)
-        derivatives = np.zeros((cells, self.members, parameters, actions))
-        return Plays(play, derivatives, np.empty(rewards), np.zeros((rewards, parameters)))
+    @property
+    def untraced(self) -> str | None:
+        """Why the rule runs in NumPy, if it does."""
+        return self._compiled if isinstance(self._compiled, str) else None
 
-    def _nudges(self, values: Floats) -> Floats:
-        scales = [abs(p.log_from or min(1, p.high - p.low)) for p in self.parameters.values()]
-        nudges = _NUDGE * np.maximum(np.abs(values), scales)
-        inside = values + nudges <= [parameter.high for parameter in self.parameters.values()]
-        return np.asarray(np.where(inside, values + nudges, values - nudges) - values)
+    def plays(self, values: Floats, runs: Ints, *, gradient: bool = False, jobs: int = 1, alone: bool = False) -> Plays:
+        if self._compiled is None:
+            return self._constant_plays[alone].get(runs, partial(super().plays, values, alone=alone))
+        if isinstance(self._compiled, CompiledRule):
+            members, actions = 1 if alone else self.members, self.streams.counts.shape[1]
+            options = members, actions, alone or self.in_logs, gradient
+            play, changes, reward, reward_changes = self._compiled.run(programs.plays, options, values, runs, jobs)
+            if not (self._checked and np.isnan(play).any()):
+                cells, count = len(play), len(self.parameters) * gradient
+                changes = changes.reshape(cells, members, count, actions)
+                rewards = reward.ravel(), reward_changes.reshape(reward.size, count)
+                return Plays(play.reshape(cells, members, actions), changes, *rewards)
+        return super().plays(values, runs, gradient=gradient, alone=alone)
 
-    def plays(self, values: Floats, runs: Ints, *, gradient: bool = False, jobs: int = 1) -> Plays:
-        """In the cells of these runs, end to end. Runs may repeat."""
-        known, steppers = self._steppers
-        if known is not runs:
-            steppers = [Stepper(self.rule, batch) for batch in batch_runs(self.streams, runs)]
-            self._steppers = runs, steppers
-        starts, count = offsets(np.diff(self.streams.run_starts)[runs]), len(self.parameters) * gradient
-        out = self._room(starts[-1], starts[-1], count)
-        for stepper in steppers:
-            batch = stepper.batch
-            own = values if len(values) == 1 else values[batch.rows]
-            nudges = self._nudges(own)[:, :count]
-            copies = own + np.eye(count + 1, count, -1)[:, None] * nudges if count else own[None]
-            periods, rows = np.nonzero(batch.real)
-            places, shape = starts[batch.rows[rows]] + periods, (len(batch.cells), count + 1, len(batch.rows))
-            steps = (nudges if len(own) == 1 else nudges[rows])[..., None]
-            with np.errstate(all="ignore"):
-                params = self._params(copies)
-                history = stepper.history(params)
-                for member, play in enumerate(stepper.play(history, params)):
-                    width = play.shape[-1]
-                    found = _differences(np.broadcast_to(play, (*shape, width))[periods, :, rows], steps)
-                    out.play[places, member, :width], out.derivatives[places, member, :, :width] = found
-                if self.has_reward:
-                    reward = np.broadcast_to(stepper.reward(history, None, params), (*shape, 1))[periods, :, rows]
-                    out.reward[places, None], out.reward_derivatives[places, :, None] = _differences(reward, steps)
-        return out
-
-    def player(self, values: Floats) -> Callable[[int], Plays]:
-        """For simulation, at each time in turn: the play of its cells, and the rewards of the cells before."""
-        streams, runs = self.streams, np.arange(len(self.family_sizes))
-        sizes, place = np.bincount(streams.time), np.empty(len(streams.time), np.int64)
-        order = np.argsort(streams.time, kind="stable")
-        place[order] = np.arange(len(order)) - offsets(sizes)[streams.time[order]]
-        steppers = [Stepper(self.rule, batch) for batch in batch_runs(streams, runs, in_step=True)]
-        states: dict[Stepper, State] = {}
-
-        def put(table: Floats, stepper: Stepper, period: int, rows: Floats) -> None:
-            real, width = stepper.batch.real[period], rows.shape[-1]
-            table[place[stepper.batch.cells[period, real]], :width] = np.broadcast_to(rows, (len(real), width))[real]
-
-        def play(time: int) -> Plays:
-            out = self._room(sizes[time], sizes[time - 1] if time else 0, 0)
-            for stepper in steppers:
-                batch = stepper.batch
-                if not 0 <= (period := time - streams.time[batch.cells[0, 0]]) <= len(batch.cells):
-                    continue
-                params = self._params(values if len(values) == 1 else values[batch.rows])
-                if period and self.has_reward:
-                    put(out.reward[:, None], stepper, period - 1, stepper.reward(states[stepper], period - 1, params))
-                if period < len(batch.cells):
-                    state = stepper.update(states[stepper], period - 1, params) if period else stepper.start(params)
-                    states[stepper] = state
-                    for member, rows in enumerate(stepper.play(state, params)):
-                        put(out.play[:, member], stepper, period, rows)
-            return out
-
-        return np.errstate(all="ignore")(play)
-
-
-def _differences(copies: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    """From [cell, copy, action], the first copy and the others' forward differences."""
-    value, change = copies[:, 0], copies[:, 1:] - copies[:, :1]
-    smooth = np.abs(change) < _JUMP * (1 + np.abs(value).max(axis=-1)[:, None, None] / 100)
-    return value, np.where(smooth, change / steps, 0)
+    def likelihood(
+        self, values: Floats, runs: Ints, *, gradient: bool, by_run: bool, jobs: int
+    ) -> tuple[Floats, Floats]:
+        """Σ n ln p̂ of the rule alone, by run or by cell, and its derivatives […, parameter]."""
+        if isinstance(self._compiled, CompiledRule):
+            options = self.streams.level == "individual", gradient, by_run
+            terms, scores = self._compiled.run(programs.likelihood, options, values, runs, jobs)
+            if not (self._checked and np.isnan(terms).any()):
+                return terms[:, 0], scores
+        logs = self.plays(values, runs, gradient=gradient, alone=True)
+        lengths = np.diff(self.streams.run_starts)[runs]
+        counts = self.streams.counts[ranges(self.streams.run_starts[runs], lengths)]
+        terms = np.einsum("cj,cj->c", counts, np.where(counts > 0, logs.play[:, 0], 0))
+        scores = np.einsum("cj,cpj->cp", counts, logs.derivatives[:, 0])
+        if by_run:
+            return np.add.reduceat(terms, starts := offsets(lengths)[:-1]), np.add.reduceat(scores, starts)
+        return terms, scores
 
 
 def bind(rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> BoundRule:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.parameters.parameter import Parameter
+from rulelearning.rules.symbols import Symbol
 from rulelearning.rules.view import GameView, Seen
 
 State = Mapping[str, Any]
@@ -24,7 +25,14 @@ def log_softmax(logits: Floats) -> Floats:
 
 def softmax(logits: Floats) -> Floats:
     """The logit choice probabilities, along the last axis."""
-    return np.exp(log_softmax(logits))
+    given: object = logits
+    return cast(Floats, given.softmax()) if isinstance(given, Symbol) else np.exp(log_softmax(logits))
+
+
+def members_of(played: Any) -> Sequence[Any]:
+    """What `play` returned, as a family."""
+    family = isinstance(played, list | tuple) and len(played) > 0 and not np.isscalar(played[0])
+    return played if family else [played]
 
 
 class Rule:
@@ -59,6 +67,10 @@ class Rule:
         """The probability of each action. A list makes a family of rules, which share a mass equally."""
         raise NotImplementedError("a rule needs a play method")
 
+    def log_play(self, state: State, game: GameView, params: Params) -> Floats:
+        """The log of `play`, for a rule whose probabilities can underflow."""
+        raise NotImplementedError
+
     def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
         """The state after a period. A learner who lacks a part of `seen` that is read keeps its state."""
         return state
@@ -77,6 +89,12 @@ class Rule:
 
     def overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Rule, method)
+
+    @property
+    def has_log_play(self) -> bool:
+        """A subclass that changes `play` does not inherit it."""
+        latest = next(kind for kind in type(self).__mro__ if {"play", "log_play"} & vars(kind).keys())
+        return latest is not Rule and "log_play" in vars(latest)
 
     @property
     def built_in(self) -> bool:

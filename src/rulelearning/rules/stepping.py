@@ -16,7 +16,7 @@ from rulelearning.core.arrays import Floats, frozen
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.rules.batches import Batch
 from rulelearning.rules.families.evidence import EvidenceRule, Forecaster
-from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax
+from rulelearning.rules.rule import LogitRule, Params, Rule, State, log_softmax, members_of
 
 _HINT = "It gets arrays for many learners at once, with the actions last: reduce with axis=-1, keepdims=True."
 
@@ -114,10 +114,16 @@ class Stepper:
             played = self._call("logits", lambda: log_softmax(np.asarray(rule.logits(state, game, params))))
         else:
             played = self._call("play", rule.play, state, game, params)
-        family = isinstance(played, list | tuple) and len(played) > 0 and not np.isscalar(played[0])
-        if rule.per_action and not (family and len(played) == game.n_actions):
+        if rule.per_action and len(members_of(played)) != game.n_actions:
             raise self._fault("is per_action, so its play must be a list with one play for each action")
-        return [self._checked(play) for play in (played if family else [played])]
+        return [self._checked(play) for play in members_of(played)]
+
+    def log_play(self, state: State, params: Params) -> Floats:
+        """The log of the play of the rule alone, whose family's members have equal shares."""
+        plays = self.play(state, params)
+        if self.rule.has_log_play:
+            return np.asarray(self._call("log_play", self.rule.log_play, dict(state), self.batch.game, params))
+        return plays[0] if isinstance(self.rule, LogitRule) else np.log(sum(plays) / len(plays))
 
     def _checked(self, played: Any) -> Floats:
         play: Floats = self._call("play", np.asarray, played, float)

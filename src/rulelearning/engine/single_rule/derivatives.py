@@ -1,0 +1,83 @@
+"""Exact derivatives of a graph, carried forward from period to period."""
+
+from collections.abc import Mapping, Sequence
+
+from rulelearning.engine.single_rule import graph
+from rulelearning.engine.single_rule.graph import INFINITY, ONE, ZERO, Node, Recursion, apply, node, number, where
+
+Tangents = Mapping[Node, Node]
+
+
+def differentiate(
+    recursions: Sequence[Recursion], roots: Sequence[Node], place: int, high: Node
+) -> tuple[list[Recursion], Tangents]:
+    """In the parameter at this place: the recursions of the states' derivatives, and each node's derivative.
+
+    At a kink it is that from the right, but at the upper bound `high`, where it is that from the left.
+    """
+    parameter = node("parameter", data=place)
+    inward = where(apply("less", parameter, high), ONE, -ONE)
+    recursions, nodes = graph.needed(recursions, roots)
+    seeds = {parameter: ONE}
+    while True:
+        tangents: dict[Node, Node] = {}
+        for part in nodes:
+            moved = [tangents[arg] for arg in part.args]
+            still = all(tangent is ZERO for tangent in moved)
+            tangents[part] = seeds.get(part, ZERO) if still else _tangent(part, moved, inward)
+        moving = [r for r in recursions if tangents[r.first] is not ZERO or tangents[r.next] is not ZERO]
+        if all(r.state in seeds for r in moving):
+            return [Recursion(*(tangents[part] for part in r)) for r in moving], tangents
+        seeds |= {r.state: node("state", width=r.state.width, data=(r.state, parameter)) for r in moving}
+
+
+def _scaled(change: Node, factor: Node) -> Node:
+    """Their product, where the factor may be infinite: what does not move has no effect."""
+    return change * factor if change.op == "number" else where(change, change * factor, ZERO)
+
+
+def _tangent(y: Node, moved: Sequence[Node], inward: Node) -> Node:
+    a, b, da, db = y.args[0], y.args[-1], moved[0], moved[-1]
+    match y.op:
+        case "add" | "subtract" | "negative":
+            return apply(y.op, *moved)
+        case "multiply":
+            return da * b + a * db
+        case "divide":
+            return (da - y * db) * (ONE / b)
+        case "where":
+            return where(a, moved[1], db)
+        case "exp":
+            return y * da
+        case "expm1":
+            return (y + ONE) * da
+        case "log":
+            return _scaled(da, ONE / a)
+        case "log1p":
+            return _scaled(da, ONE / (ONE + a))
+        case "sqrt":
+            return _scaled(da, number(0.5) / y)
+        case "tanh":
+            return (ONE - y * y) * da
+        case "sin":
+            return apply("cos", a) * da
+        case "cos":
+            return -apply("sin", a) * da
+        case "power":
+            by_base = _scaled(da, _scaled(b, apply("power", a, b - ONE)))
+            return by_base + _scaled(db, _scaled(y, apply("log", a)))
+        case "maximum":
+            ahead = where(apply("equal", a, b), apply("less", inward * db, inward * da), apply("less", b, a))
+            return where(ahead, da, db)
+        case "max":
+            return inward * graph.largest(where(apply("equal", a, y), inward * da, -INFINITY))
+        case "sum":
+            return graph.total(da, a.width)
+        case "take":
+            return graph.take(da, y.data)
+        case "matvec":
+            return graph.matvec(a, db, y.width)
+        case "payoffs":
+            return node("payoffs_derivative", a, da, width=y.width, data=y.data)
+    assert y.op in (*graph.COMPARISONS, "floor", "rint", "hold"), y.op
+    return ZERO

@@ -1,0 +1,112 @@
+"""Run a graph in NumPy: once, for what no parameter moves, and always where payoffs are not linear in beliefs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats, Ints, offsets, ranges
+from rulelearning.engine.single_rule import graph
+from rulelearning.engine.single_rule.graph import Node, Program
+from rulelearning.games.side import Side
+
+Values = dict[Node, Floats]
+"""Each is [learner or 1, width]."""
+_MOST_NUMBERS = 200_000
+"""Cells × width that are computed at once, which bounds the memory."""
+
+
+@cache
+def _ordered(roots: tuple[Node, ...]) -> list[Node]:
+    return graph.ordered(roots)
+
+
+def _widened(row: Floats, width: int) -> Floats:
+    return row if row.shape[1] == width else np.repeat(row, width, axis=1)
+
+
+def _compute(part: Node, args: list[Floats], side: Side) -> Floats:
+    match part.op:
+        case "number":
+            return np.full((1, 1), part.data)
+        case "hold":
+            return args[0]
+        case "sum" | "max":
+            return np.asarray(getattr(args[0], part.op)(axis=1, keepdims=True))
+        case "take":
+            return args[0][:, part.data]
+        case "matvec":
+            matrix = args[0].reshape(part.width, -1)
+            return _widened(args[1], matrix.shape[1]) @ matrix.T
+        case "payoffs" | "payoffs_derivative":
+            role = side.other if part.data else side
+            return np.asarray(getattr(role, part.op)(*(_widened(arg, len(role.other_actions)) for arg in args)))
+    return np.asarray(getattr(np, part.op)(*args), float)
+
+
+def evaluate(roots: Sequence[Node], leaf: Callable[[Node], Floats], side: Side, known: Values) -> list[Floats]:
+    """The roots' values. `known` gains all that is computed."""
+    for part in _ordered(tuple(roots)):
+        if part not in known:
+            is_leaf = not part.args and part.op != "number"
+            known[part] = leaf(part) if is_leaf else _compute(part, [known[arg] for arg in part.args], side)
+    return [known[root] for root in roots]
+
+
+def run(
+    program: Program,
+    side: Side,
+    constants: Mapping[Node, Floats],
+    column: Callable[[Node, Ints], Floats],
+    values: Floats,
+    firsts: Ints,
+    lengths: Ints,
+) -> list[Floats]:
+    """The program's tables for runs of one game, from their first cells and their values [run or 1, parameter]."""
+    widest = max((part.width for part in program.roots + [r.state for r in program.recursions]), default=1)
+    pieces = np.flatnonzero(np.diff(np.cumsum(lengths) * widest // _MOST_NUMBERS)) + 1
+    found = []
+    with np.errstate(all="ignore"):
+        for runs in np.split(np.arange(len(firsts)), pieces):
+            own = values if len(values) == 1 else values[runs]
+            found.append(_run(program, side, constants, column, own, firsts[runs], lengths[runs]))
+    return [np.concatenate(parts) for parts in zip(*found, strict=True)]
+
+
+def _run(
+    program: Program,
+    side: Side,
+    constants: Mapping[Node, Floats],
+    column: Callable[[Node, Ints], Floats],
+    values: Floats,
+    firsts: Ints,
+    lengths: Ints,
+) -> list[Floats]:
+    """The states go period by period, and then the results are computed for all cells at once."""
+    starts, recursions = offsets(lengths), program.recursions
+
+    def leaves(runs: Ints, cells: Ints) -> Callable[[Node], Floats]:
+        def leaf(part: Node) -> Floats:
+            if part.op == "parameter":
+                return (values if len(values) == 1 else values[runs])[:, part.data, None]
+            return constants[part] if part.op == "constant" else column(part, cells)
+
+        return leaf
+
+    history = {r.state: np.empty((starts[-1], r.state.width)) for r in recursions}
+    runs = np.arange(len(firsts))
+    latest = evaluate([r.first for r in recursions], leaves(runs, firsts), side, {})
+    for period in range(lengths.max() if recursions else 0):
+        for states, value in zip(history.values(), latest, strict=True):
+            states[starts[runs] + period] = value
+        runs = runs[lengths[runs] > period + 1]
+        if len(runs):
+            now = {state: states[starts[runs] + period] for state, states in history.items()}
+            latest = evaluate([r.next for r in recursions], leaves(runs, firsts[runs] + period), side, now)
+    everywhere = leaves(np.repeat(np.arange(len(firsts)), lengths), ranges(firsts, lengths))
+    results = iter(evaluate(program.roots, everywhere, side, history))
+    tables = [np.empty((starts[-1], width)) for width in program.widths]
+    for table, parts in zip(tables, program.tables, strict=True):
+        for (_, width), end in zip(parts, np.cumsum([width for _, width in parts]), strict=True):
+            table[:, end - width : end] = next(results)
+    return [np.add.reduceat(table, starts[:-1]) for table in tables] if program.summed else tables

@@ -1,0 +1,108 @@
+"""One rule alone on streams."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats, Ints, offsets, ranges
+from rulelearning.data.streams import Streams
+from rulelearning.models.learner import By, Evaluation
+from rulelearning.models.mix import Mix
+from rulelearning.rules.batches import ByIdentity
+from rulelearning.rules.bound import bind
+
+_NOTHING = np.empty(0)
+
+
+def stands_alone(mix: Mix) -> bool:
+    """Whether the set is one rule, which nothing reinforces or leaves out."""
+    rule = mix.base.rule
+    return rule is not None and not (mix.weighted or mix.base.gain or rule.omit_last or rule.overrides("aspiration"))
+
+
+class _Lanes(NamedTuple):
+    runs: Ints
+    """Those of the lanes, end to end."""
+    lane: Ints
+    """Each run's."""
+    starts: Ints
+    """Each lane's first place among them."""
+
+
+class SingleRule:
+    """See `Learner`. The state starts afresh in each run, so the runs of a lane are computed apart."""
+
+    def __init__(self, mix: Mix, streams: Streams, variant: Ints | None = None) -> None:
+        assert mix.base.rule is not None
+        self.mix, self.streams, self._variant = mix, streams, variant
+        span = max(side.high - side.low for side in streams.sides)
+        actions = max(len(side.actions) for side in streams.sides)
+        parameters = {name: parameter.for_payoffs(span) for name, parameter in mix.parameters(actions).items()}
+        self.bound = bind(mix.base.rule, streams, parameters)
+        self._first_runs = np.searchsorted(streams.run_starts, streams.starts)
+        self._lanes: ByIdentity[_Lanes] = ByIdentity()
+
+    @property
+    def work(self) -> int:
+        compiled = not self.bound.untraced and all(side.linear for side in self.streams.sides)
+        return max(self.streams.counts.size // 12, 1) if compiled else 3 * self.streams.counts.size
+
+    @property
+    def untraced(self) -> tuple[str, ...]:
+        return (self.bound.untraced,) if self.bound.untraced else ()
+
+    def _lanes_of(self, lanes: Ints) -> _Lanes:
+        counts = np.diff(self._first_runs)[lanes]
+        runs = ranges(self._first_runs[lanes], counts)
+        return _Lanes(runs, np.repeat(np.arange(len(lanes)), counts), offsets(counts)[:-1])
+
+    def _by_run(self, values: Floats, lanes: _Lanes) -> Floats:
+        if self._variant is not None:
+            return np.asarray(values[lanes.lane if len(values) > 1 else 0, self._variant[lanes.runs]])
+        return values[:, 0] if len(values) in (1, len(lanes.runs)) else values[:, 0].take(lanes.lane, axis=0)
+
+    def _by_variant(self, scores: Floats, runs: Ints, variants: int, by_cell: bool) -> Floats:
+        """With an axis of variants before that of the parameters."""
+        if self._variant is None:
+            return scores[..., None, :]
+        variant = np.repeat(self._variant[runs], np.diff(self.streams.run_starts)[runs] if by_cell else 1)
+        spread = np.zeros((*scores.shape[:-1], variants, scores.shape[-1]))
+        spread[np.arange(len(scores)), ..., variant, :] = scores
+        return spread
+
+    def evaluate(
+        self,
+        values: Floats,
+        lanes: Ints,
+        *,
+        gradient: bool = False,
+        by: By = "lane",
+        precise: bool = True,
+        jobs: int = 1,
+    ) -> Evaluation:
+        laid = self._lanes.get(lanes, self._lanes_of)
+        own, runs = self._by_run(values, laid), laid.runs
+        if by == "lane" or (by == "cell" and gradient):
+            terms, scores = self.bound.likelihood(own, runs, gradient=gradient, by_run=by == "lane", jobs=jobs)
+            scores = self._by_variant(scores, runs, values.shape[1], by == "cell")
+            if by == "lane" and len(runs) > len(lanes):
+                terms, scores = np.add.reduceat(terms, laid.starts), np.add.reduceat(scores, laid.starts)
+            return Evaluation(terms, scores, _NOTHING)
+        plays, starts = self.bound.plays(own, runs, gradient=gradient, jobs=jobs, alone=True), self.streams.starts
+        logs, counts = plays.play[:, 0], self.streams.counts[ranges(starts[lanes], np.diff(starts)[lanes])]
+        scores = np.where(logs[..., None] > -np.inf, plays.derivatives[:, 0].swapaxes(1, 2), 0)
+        terms = np.einsum("cj,cj->c", counts, np.where(counts > 0, logs, 0))
+        return Evaluation(terms, self._by_variant(scores, runs, values.shape[1], True), np.exp(logs))
+
+    def player(self, values: Floats) -> Callable[[int], Floats]:
+        player = self.bound.player(self._by_run(values, self._lanes_of(np.arange(len(self.streams)))))
+
+        def play(time: int) -> Floats:
+            members = player(time).play
+            total = (np.exp(members) if self.bound.in_logs else members).sum(axis=1)
+            return np.asarray(total if self.bound.members == 1 else total / total.sum(axis=1, keepdims=True))
+
+        return play

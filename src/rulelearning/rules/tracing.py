@@ -1,0 +1,207 @@
+"""Call a rule's steps once on symbols, to get their graph."""
+
+from __future__ import annotations
+
+import threading
+import traceback
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.engine.single_rule import graph
+from rulelearning.engine.single_rule.graph import NAN, ONE, Node, Recursion
+from rulelearning.engine.single_rule.steps import Steps
+from rulelearning.games.side import Side
+from rulelearning.parameters.parameter import Parameter
+from rulelearning.rules import symbols
+from rulelearning.rules.families.evidence import Forecaster
+from rulelearning.rules.rule import LogitRule, Rule, members_of
+from rulelearning.rules.symbols import Constants, Converted, Symbol, Untraceable
+from rulelearning.rules.view import GameView, Seen
+
+Result = TypeVar("Result")
+_LOCK = threading.Lock()
+
+
+class _Game(GameView):
+    """One game. What a rule makes of it alone is plain NumPy, and enters the graph as a constant."""
+
+    def __init__(self, side: Side, opposed: bool = False) -> None:
+        super().__init__([side], np.zeros(1, np.int64))
+        self._side, self._opposed = side, opposed
+
+    @cached_property
+    def other(self) -> GameView:
+        return self if self._side.other is self._side else _Game(self._side.other, not self._opposed)
+
+    def payoffs(self, belief: Any) -> Any:
+        if not isinstance(belief, Symbol):
+            return super().payoffs(belief)
+        if belief.flat or belief.width not in (1, self.other.n_actions):
+            raise Untraceable("gives a belief of the wrong shape")
+        if self._side.linear:
+            node = graph.matvec(belief.constants.node(self._side.matrix), belief.node, self.n_actions)
+        else:
+            node = graph.node("payoffs", belief.node, width=self.n_actions, data=self._opposed)
+        return belief.like(node, self.n_actions)
+
+
+class _Tracer:
+    def __init__(self, rule: Rule, side: Side, parts: Mapping[str, str], gaps: Collection[str]) -> None:
+        self.rule, self.game, self.constants, self._parts, self._gaps = rule, _Game(side), Constants(), parts, gaps
+
+    def _row(self, value: Any) -> Symbol:
+        if (symbol := self.constants.symbol(value)).flat:
+            raise Untraceable("returns an array without the last axis")
+        return symbol
+
+    def _part(self, part: str) -> tuple[Any, Any]:
+        width, name = (self.game.other if part == "shares" else self.game).n_actions, self._parts[part]
+        known = graph.node("column", data=("known", name)) if name in self._gaps else ONE
+        row = Symbol(self.constants, graph.node("column", width=width, data=name), width)
+        return row, Symbol(self.constants, known, 1, boolean=True)
+
+    def _if_known(self, seen: Seen, value: Node, otherwise: Node) -> Node:
+        known = ONE
+        for part in sorted({self._parts[part] for part in seen.read}):
+            known = known * self._part(part)[1].node
+        return graph.where(known, value, otherwise)
+
+    def _states(self, params: Mapping[str, Symbol]) -> tuple[dict[str, Symbol], tuple[Recursion, ...]]:
+        """A state that starts as one number may become a row, so the update is traced until no width changes."""
+        first = {key: self._row(value) for key, value in self.rule.start(self.game, params).items()}
+        widths = {key: symbol.width for key, symbol in first.items()}
+        for _ in range(len(first) + 1):
+            state = {
+                key: Symbol(self.constants, graph.node("state", width=w, data=key), w) for key, w in widths.items()
+            }
+            seen = Seen(self._part)
+            new = {
+                key: self._row(value) for key, value in self.rule.update(dict(state), seen, self.game, params).items()
+            }
+            if new.keys() != state.keys() or any(len({1, widths[key], new[key].width}) > 2 for key in new):
+                break
+            if all(new[key].width <= width for key, width in widths.items()):
+                after = {key: self._if_known(seen, new[key].node, state[key].node) for key in state}
+                return state, tuple(Recursion(state[key].node, first[key].node, after[key]) for key in state)
+            widths = {key: max(width, new[key].width) for key, width in widths.items()}
+        raise Untraceable("changes the keys or the shapes of its state")
+
+    def _play(self, value: Any) -> Symbol:
+        if (play := self._row(value)).width != self.game.n_actions:
+            raise Untraceable("returns a play of the wrong shape")
+        return play
+
+    def steps(self, parameters: Mapping[str, Parameter]) -> Steps:
+        rule, game, constants = self.rule, self.game, self.constants
+        highs = tuple(constants.node(np.array(parameter.high)) for parameter in parameters.values())
+        params = {name: Symbol(constants, graph.node("parameter", data=i), 1) for i, name in enumerate(parameters)}
+        state, recursions = self._states(params)
+        checks: list[Any] = []
+        plays: list[Any] = []
+        log_play = reward = None
+        if isinstance(rule, LogitRule):
+            row: Any = self._play(rule.logits(dict(state), game, params))
+            logits = row.node
+            checks.append(np.isfinite(row.sum(axis=-1)))
+        else:
+            plays = [self._play(play) for play in members_of(rule.play(dict(state), game, params))]
+            logits = plays[0].logits if len(plays) == 1 else None
+            for play in plays:
+                if isinstance(rule, Forecaster):
+                    checks.append(np.isfinite(play.sum(axis=-1)))
+                elif not logits:
+                    checks.append((play.min(axis=-1) >= 0) & (abs(play.sum(axis=-1) - 1) < 1e-9))
+            if rule.has_log_play:
+                log_play = self._play(rule.log_play(dict(state), game, params)).node
+        if rule.overrides("reward"):
+            seen = Seen(self._part)
+            own: Any = self._row(rule.reward(dict(state), seen, game, params))
+            if own.width != 1:
+                raise Untraceable("returns a reward of the wrong shape")
+            reward = self._if_known(seen, own.node, NAN)
+            checks.append(np.isfinite(own))
+        valid = ONE
+        for check in [] if rule.built_in else checks:
+            valid = valid * check.node
+        rows = () if logits else tuple(play.node for play in plays)
+        return Steps(game.n_actions, recursions, rows, logits, log_play, reward, valid, highs)
+
+
+def _accepting_symbols(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **options: Any) -> Any:
+        return (function if symbols.first_symbol(args) is None else symbols.FUNCTIONS[function])(*args, **options)
+
+    return call
+
+
+class _NumPy:
+    """NumPy, but that functions which would convert a symbol or a list of them accept it."""
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(np, name)
+        return _accepting_symbols(found) if callable(found) and found in symbols.FUNCTIONS else found
+
+
+def _rules_frames(error: Exception) -> list[tuple[Any, int]]:
+    """Those of the rule's own code."""
+    frames = traceback.walk_tb(error.__traceback__)
+    others = (__name__, symbols.__name__, "numpy", "scipy")
+    return [(frame, line) for frame, line in frames if not frame.f_globals.get("__name__", "").startswith(others)]
+
+
+def _with_conversions(function: Callable[[], Result]) -> Result:
+    """Call it, and get round `np.asarray(x)` and `np.min([x, y])`, which offer a symbol no hook.
+
+    A module that makes such a call gets a stand-in for NumPy until the tracing ends. To other threads it is NumPy.
+    """
+    replaced: list[tuple[dict[str, Any], str, Any]] = []
+    known = {id(found) for found in symbols.FUNCTIONS}
+    with _LOCK:
+        try:
+            while True:
+                try:
+                    return function()
+                except Converted as error:
+                    names = frames[-1][0].f_globals if (frames := _rules_frames(error)) else {}
+                    found = {name: value for name, value in names.items() if value is np or id(value) in known}
+                    if not found:
+                        raise
+                    for name, value in found.items():
+                        replaced.append((names, name, value))
+                        names[name] = _NumPy() if value is np else _accepting_symbols(value)
+        finally:
+            for names, name, value in replaced:
+                names[name] = value
+
+
+def trace(
+    rule: Rule,
+    sides: Sequence[Side],
+    parameters: Mapping[str, Parameter],
+    parts: Mapping[str, str],
+    gaps: Collection[str],
+) -> list[tuple[Steps, dict[Node, Floats]]]:
+    """Each game's steps and constants. `parts` names the column of each part of `Seen`; those in `gaps` may be unknown.
+
+    `Untraceable` says what stopped it, and where.
+    """
+
+    def each_game() -> list[tuple[Steps, dict[Node, Floats]]]:
+        tracers = [_Tracer(rule, side, parts, gaps) for side in sides]
+        return [(tracer.steps(parameters), tracer.constants.values) for tracer in tracers]
+
+    try:
+        with np.errstate(all="ignore"):
+            return _with_conversions(each_game)
+    except Exception as error:
+        reason = str(error) if isinstance(error, Untraceable) else f"does what the compiler lacks ({error})"
+        if not (frames := _rules_frames(error)):
+            raise Untraceable(f"it {reason}") from error
+        where = traceback.StackSummary.extract(iter(frames[-1:]))[0]
+        code = f", `{where.line}`," if where.line else ""
+        raise Untraceable(f"line {where.lineno} of {Path(where.filename).name}{code} {reason}") from error
