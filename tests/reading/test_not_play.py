@@ -111,3 +111,22 @@ def test_an_exact_repeat_counts_once():
     assert (data.action.tolist(), data.reading.duplicates) == (actions(frame), 2)
     with pytest.raises(DataError, match="two choices"):
         actions(pd.concat([frame.assign(time=1), frame[3:5].assign(time=2)]))
+
+
+def test_a_cleared_cell_does_not_turn_initial_values_into_choices():
+    export, clean = stopped([19, 7, 10, 0], [6, 2, 3, 0], 18)
+    export["player.choice"] = export["player.choice"].mask(export.index == 4)
+    assert actions(export) == actions(clean.assign(action=clean.action.mask(clean.index == 4)))
+
+
+def test_a_last_round_of_zeros_is_play_for_those_on_the_last_page():
+    frame = lab().eval("action = action * (period < 4)")
+    assert actions(otree(frame, participant___index_in_pages=8, participant___max_page_index=8)) == actions(frame)
+
+
+def test_a_round_that_was_shown_to_nobody_is_asked_about():
+    frame = lab(subjects=12).eval("action = (period < 4) * (subject > 1) * 1")
+    export = otree(frame, participant__visited=frame.subject > 1)
+    with pytest.raises(DataError, match=r"from round 4, .* period=1\.\.3"):
+        actions(export)
+    assert actions(export, where={"period": "1..3"}) == [1] * 33

@@ -5,7 +5,7 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
-from rulelearning.data.io.formats.otree_progress import UNCLEAR, UNPAID, UNREACHED
+from rulelearning.data.io.formats.otree_progress import UNCLEAR, UNREACHED, UNSHOWN
 from rulelearning.data.io.request import column_option, where_option
 from rulelearning.data.io.rows import Rows
 from rulelearning.data.labels import BLANKS, NO, YES, Column, dense, value
@@ -26,12 +26,12 @@ def only_play(rows: Rows) -> Rows:
             "page times list, with --pages FIRST,SECOND (in Python, pages=). If all these values are choices, add "
             f"{column_option('visited', '')}.",
         )
-    if (unpaid := kept & _flagged(rows, "progress", {UNPAID})).any() and not rows.request.key("period"):
-        row = rows.first(unpaid)
+    if (unshown := kept & _flagged(rows, "progress", {UNSHOWN})).any() and not rows.request.key("period"):
+        row = rows.first(unshown)
         first = int(value(rows["period"][row]))
         raise rows.error(
             row,
-            f'from round {first}, all of session {rows["session"][row]} have "{rows["action"][row]}" and no payoff, as '
+            f'from round {first}, all of session {rows["session"][row]} have "{rows["action"][row]}", as '
             f"in rounds that an app never shows. To leave those out, add {where_option('period', f'1..{first - 1}')}. "
             f"If they were played, add {where_option('period', '>=1')}.",
         )

@@ -14,7 +14,8 @@ from rulelearning.core.arrays import Bools, Floats, Labels
 from rulelearning.data.io.table import Table
 from rulelearning.data.labels import BLANKS, NO, Column, dense, folded, value
 
-REACHED, UNREACHED, UNCLEAR, UNPAID = STATES = ["", "unreached", "unclear", "unpaid"]
+REACHED, UNREACHED, UNCLEAR, UNSHOWN = STATES = ["", "unreached", "unclear", "unshown"]
+_MANY = 10
 
 
 def progress(table: Table, only_app: Bools | None) -> Column:
@@ -38,7 +39,11 @@ def progress(table: Table, only_app: Bools | None) -> Column:
     exists = ~(blank & column("group.id_in_subsession").blank() & column("player.id_in_group").blank())
     app = column("app") if only_app is not None else Column.constant("", len(blank))
     cell = dense(column("session.code").codes, app.codes)
-    preset = exists & (np.bincount(cell, exists & blank) == 0)[cell]
+    # A field without an initial value is blank in the last round of those who stopped early.
+    number, end = numbers("subsession.round_number"), np.zeros(len(cell))
+    np.fmax.at(end, cell[exists], number[exists])
+    stopped = unused | ~(index >= numbers("participant._max_page_index"))
+    preset = exists & (np.bincount(cell, blank & stopped & (number == end[cell])) == 0)[cell]
     if not (preset & ~unused).any():
         return Column(state, STATES)
 
@@ -46,7 +51,7 @@ def progress(table: Table, only_app: Bools | None) -> Column:
         {
             "cell": cell,
             "person": column("participant.code").codes,
-            "round": numbers("subsession.round_number"),
+            "round": number,
             "index": index,
             "pages": numbers("participant._max_page_index"),
             "on_round": numbers("participant._round_number"),
@@ -58,10 +63,11 @@ def progress(table: Table, only_app: Bools | None) -> Column:
         }
     )
     # A value other than the initial one, or a payoff, shows that a round was played.
-    initial = rows[unused & preset].groupby("app")["action"].first()
+    initial = rows[unused & preset & ~blank].groupby("app")["action"].first()
     untouched = (rows["action"] == rows["app"].map(initial)) | (~rows["app"].isin(initial.index) & action.among(NO))
     rows["paid"] = np.nan_to_num(numbers("player.payoff")) != 0
-    rows["played"] = ~untouched | rows["paid"]
+    rows["changed"], rows["has_initial"] = ~(untouched | blank), rows["app"].isin(initial.index)
+    rows["played"] = rows["changed"] | rows["paid"]
     if only_app is None:  # oTree names a per-app export after its app.
         name = folded(table.name)
         named = [text for text in set(rows["on_app"]) if text and re.match(rf"{re.escape(text)}(_\d|[ .])", name)]
@@ -69,11 +75,22 @@ def progress(table: Table, only_app: Bools | None) -> Column:
     for _, session in rows[preset & ~unused].groupby("cell"):
         surely, possibly = _rounds_played(session, table.request.pages)
         round_ = session["round"]
-        # An app may have more rounds than it shows, and no page index tells. They stand out if all others were paid.
-        last = round_[session["played"]].max()
-        unpaid = (round_ > last) & (round_[session["paid"]].nunique() == last)
-        state[session.index] = np.select([round_ > np.maximum(surely, possibly), round_ > surely, unpaid], [1, 2, 3], 0)
+        doubt = [round_ > np.maximum(surely, possibly), round_ > surely, _unshown(session)]
+        state[session.index] = np.select(doubt, [1, 2, 3], 0)
+    state[blank & ~unused] = 0
     return Column(state, STATES)
+
+
+def _unshown(rows: pd.DataFrame) -> Bools:
+    """Last rounds that the app may have skipped for everybody, which no page index tells.
+
+    All have the initial value in them, and either the payoffs stop there or many had another value just before.
+    """
+    round_ = rows["round"]
+    played, changed = round_[rows["played"]].max(), round_[rows["changed"]].max()
+    sudden = rows["has_initial"].all() and rows["changed"][round_ == changed].sum() >= _MANY
+    unpaid = (round_ > played) & (round_[rows["paid"]].nunique() == played)
+    return np.asarray(unpaid | ((round_ > changed) & sudden))
 
 
 def _rounds_played(rows: pd.DataFrame, pages: tuple[int, int] | None) -> "tuple[pd.Series[float], pd.Series[float]]":
@@ -98,7 +115,7 @@ def _rounds_played(rows: pd.DataFrame, pages: tuple[int, int] | None) -> "tuple[
     if known:
         # The round's choice is made if anybody has made it by that page, or if the page follows a choice.
         made = place >= place[(shown == current) & ~finished].min()
-        made |= (place > 0) & rows["on_page"].str.contains("result")
+        made |= (place > 0) & (rows["on_page"].str.contains("result") | (index == rows["pages"]))
         played = (current - 1 + made).where(~finished, n_rounds)
         return played, played
 
