@@ -3,12 +3,13 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import event
+
+from rulelearning.core.compiled import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,19 +31,8 @@ def kernel(function: Function) -> Function:
     """
     function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
     compiled = numba.njit(**_OPTIONS)(function)
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:  # Numba can write to none of its folders.
-        _Notice.cached = False
+    _Notice.cached &= keep_on_disk(compiled)
     return cast(Function, compiled)
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """That of `cache=True`, except that a full disk does not end the work."""
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""The public game: a symmetric matrix, an order-statistic game, or two populations."""
+"""The public game: a symmetric matrix, a game of many players, or two populations."""
 
 from __future__ import annotations
 
@@ -29,6 +29,14 @@ class Game:
     `cooperative` the cooperative action, in place of the ones that would be worked out; each role may
     state its own. Actions are A, B, C, ... unless named; an order statistic's are 1, 2, 3, ...
     A DataFrame's index names them, and its rows and columns are matched to them by label.
+
+    In place of a table, `payoff` is a formula in `own`, `n` and either `total`, `mean` and `others` or one
+    statistic. In a beauty contest those `closest_to` a formula share the `prize`. Both need `players`, and
+    actions that are numbers: a list, or `{"from": 0, "to": 100, "step": 5}`. With `nearest`, a choice between
+    two actions is read as the nearer.
+
+    >>> Game(actions=range(21), players=4, payoff="20 - own + 0.4 * total").nash[0].item()
+    1.0
     """
 
     sides: tuple[Side, ...]
@@ -42,18 +50,25 @@ class Game:
         name: str = "1",
         players: int | None = None,
         statistic: str | None = None,
+        payoff: str | None = None,
+        closest_to: str | None = None,
+        prize: float | None = None,
+        nearest: bool | None = None,
         cooperative: str | None = None,
         roles: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         name = label(name)
-        table = {"payoffs": payoffs, "actions": actions, "nash": nash, "cooperative": cooperative}
+        table = {
+            "payoffs": payoffs, "actions": actions, "nash": nash, "cooperative": cooperative, "nearest": nearest,
+            "players": players, "statistic": statistic, "payoff": payoff, "closest_to": closest_to, "prize": prize,
+        }  # fmt: skip
+        given = {key: value for key, value in table.items() if value is not None}
         if roles is None:
-            self.sides = validation.one_population(name, table, players, statistic)
+            self.sides = validation.one_population(name, given)
             return
-        others = table | {"players": players, "statistic": statistic}
-        if extra := [key for key, value in others.items() if value is not None]:
+        if given:
             raise DataError(
-                f"Game {name} has roles and also {listing(extra)}. A two-population game has only roles, "
+                f"Game {name} has roles and also {listing(given)}. A two-population game has only roles, "
                 f"each with its own {listing(validation.ROLE_KEYS)}."
             )
         self.sides = validation.two_populations(name, roles)
@@ -124,6 +139,7 @@ class Game:
                 "actions": list(side.actions),
                 "nash": None if side.stated_nash is None else side.stated_nash.tolist(),
                 "cooperative": side.stated_cooperative,
+                "nearest": side.nearest or None,
                 **side.kind.to_dict(),
             }
             tables[side.role] = {key: value for key, value in table.items() if value is not None}
@@ -145,9 +161,10 @@ def bimatrix(name: str, roles: Sequence[str], actions: Sequence[Sequence[str]], 
 def _table(side: Side) -> str:
     title = "G" + side.title[1:]
     if side.in_groups:
-        title += f": {side.players} players, paid by their {side.kind.statistic}; columns are what all others play"
+        title += f": {side.players} players, {side.kind.summary}"
     if max(side.matrix.shape) > 12:
-        return f"{title}\n  actions {listing(side.actions)}; payoffs {side.low:g} to {side.high:g}"
+        return f"{title}\n  actions {side.action_list}; payoffs {side.low:g} to {side.high:g}"
+    title += "; columns are what all others play" * side.in_groups
     rows = [["", *side.other_actions]]
     rows += [[action, *(f"{x:g}" for x in row)] for action, row in zip(side.actions, side.matrix, strict=True)]
     width = max(len(cell) for row in rows for cell in row) + 2

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rulelearning.core.arrays import Bools, Floats, Ints, frozen
+from rulelearning.core.cells import number
 from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing
 from rulelearning.games.payoffs.protocol import Payoffs
 from rulelearning.games.solutions import equilibria, regions
 from rulelearning.games.solutions.replies import TIE, best_reply
+
+if TYPE_CHECKING:
+    from rulelearning.games.solutions.logit import LogitBranch, LogitPlay
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +32,8 @@ class Side:
     stated_nash: Floats | None = None
     """This role's own equilibrium play, where the game states it."""
     stated_cooperative: str | None = None
+    nearest: bool = False
+    """Whether a choice between two actions is read as the nearer."""
     original: Side | None = None
     """The side that this one rescales or renames, whose equilibria and regions it shares."""
     other: Side = field(init=False)
@@ -45,6 +53,17 @@ class Side:
     @property
     def other_actions(self) -> tuple[str, ...]:
         return self.other.actions
+
+    @cached_property
+    def values(self) -> Floats | None:
+        """The actions as numbers, if all are."""
+        values = np.array([number(action) for action in self.actions])
+        return frozen(values) if np.isfinite(values).all() else None
+
+    @property
+    def action_list(self) -> str:
+        """The actions, for a message."""
+        return listing(self.actions if len(self.actions) <= 12 else [*self.actions[:3], f"… {self.actions[-1]}"])
 
     @property
     def players(self) -> int:
@@ -110,28 +129,50 @@ class Side:
         """Equal weight on the best replies to beliefs [..., J']."""
         return best_reply(self.payoffs(q), self.high - self.low)
 
+    def logit_equilibrium(self, precision: ArrayLike) -> LogitPlay:
+        """Own play [..., J] at the first point with each λ on the logit branch, and its derivative in λ."""
+        roles = self._roles
+        return roles[0]._branch.at(np.asarray(precision, dtype=float))[roles.index(self)]
+
     @cached_property
     def equilibria(self) -> Floats:
         """Own play in each equilibrium behind the Nash prior. Rows match those of `other.equilibria`."""
         if self.original is not None:
             return self.original.equilibria
+        if self._listed is not None:
+            return frozen(self._listed)
+        roles = self.rescaled()._roles
         try:
-            if self.other is not self:
-                own, others = equilibria.two_population(self._unit, self.other._unit)
-                vars(self.other)["equilibria"] = frozen(others)
-            elif self.players == 2:
-                own = equilibria.symmetric(self._unit)
-            else:
-                own = equilibria.pure_symmetric(self._unit)
-        except equilibria.TooLarge:
-            own = np.empty(0)
-        if not len(own):
+            return frozen(roles[0]._branch.end()[roles.index(self.rescaled())][None])
+        except DataError as error:
             raise DataError(
-                f"The Nash prior of {self.title} cannot be found: it has no pure equilibrium, and too many "
-                "actions or players to list the mixed ones. State it with nash = [...], a probability for "
-                "each action."
-            )
-        return frozen(own)
+                f"The Nash prior of {self.title} cannot be found: it has no pure equilibrium, its mixed ones are "
+                "too many to list, and its logit branch cannot be followed to the end. State it with nash = "
+                "[...], a probability for each action."
+            ) from error
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a result must say of how this game was solved. It is true of a fit that uses the game in full."""
+        return self.payoff_notes + self.nash_notes
+
+    @property
+    def payoff_notes(self) -> tuple[str, ...]:
+        """For a model that replies to beliefs."""
+        note = f"Expected payoffs in game {self.game} are from a quasi-random sample, good to 0.02 of the prize."
+        return () if self.linear or self.kind.exact else (note,)
+
+    @property
+    def nash_notes(self) -> tuple[str, ...]:
+        """For a model that uses the Nash prior."""
+        if self.original is not None:
+            return self.original.nash_notes
+        if all(side.stated_nash is not None for side in self._roles) or self._listed is not None:
+            return ()
+        return (
+            f"Game {self.game} has no pure equilibrium and is too large to list the mixed ones, so its Nash prior "
+            "is the equilibrium at the end of the logit branch.",
+        )
 
     @cached_property
     def nash(self) -> Floats:
@@ -142,7 +183,9 @@ class Side:
     @cached_property
     def nash_payoffs(self) -> Floats:
         """y3: the mean of the payoffs against each equilibrium."""
-        return frozen(self.matrix @ self.nash)
+        if self.linear or len(equilibria.pure_symmetric(self._unit)):
+            return frozen(self.matrix @ self.nash)
+        return frozen(self.payoffs(self.equilibria if self.stated_nash is None else self.nash[None]).mean(axis=0))
 
     @cached_property
     def cooperative(self) -> Floats:
@@ -158,8 +201,35 @@ class Side:
         """The share of the simplex of beliefs on which each action is the best reply."""
         if self.original is not None:
             return self.original.regions
-        shares = regions.exact(self._unit) if self.players == 2 else None
-        return frozen(regions.sampled(self.best_reply, len(self.other_actions)) if shares is None else shares)
+        shares = regions.exact(self._unit) if self.linear else None
+        if shares is None:
+            shares = regions.sampled(self.best_reply, len(self.other_actions), self.kind.work)
+        return frozen(shares)
+
+    @property
+    def _roles(self) -> list[Side]:
+        """The game's one or two sides, in the same order from either."""
+        return sorted({self, self.other}, key=lambda side: side.role or "")
+
+    @cached_property
+    def _branch(self) -> LogitBranch:
+        from rulelearning.games.solutions.logit import LogitBranch
+
+        return LogitBranch([side.kind for side in self._roles])
+
+    @cached_property
+    def _listed(self) -> Floats | None:
+        """The equilibria, unless it is too costly to list them."""
+        try:
+            if self.other is not self:
+                own, vars(self.other)["_listed"] = equilibria.two_population(self._unit, self.other._unit)
+                return own
+            own = equilibria.symmetric(self._unit) if self.linear else equilibria.pure_symmetric(self._unit)
+        except equilibria.TooLarge:
+            return None
+        if not len(own) and len(self.actions) == 2:
+            own = equilibria.of_two_actions(self.payoffs)
+        return own if len(own) else None
 
     @property
     def _unit(self) -> Floats:

@@ -2,7 +2,8 @@
 
 import string
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,15 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.cells import label, number
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
+from rulelearning.games import by_formula
 from rulelearning.games.payoffs import order
 from rulelearning.games.payoffs.matrix import Matrix
+from rulelearning.games.payoffs.protocol import LARGEST
 from rulelearning.games.side import Side, opposed
 
 MOST_ACTIONS = 256
-ROLE_KEYS = ("payoffs", "actions", "nash", "cooperative")
+ROLE_KEYS = ("payoffs", "actions", "nash", "cooperative", "nearest")
+GROUP_KEYS = ("players", "statistic", "payoff", "closest_to", "prize")
 
 
 def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, Any]:
@@ -32,9 +36,14 @@ def known_keys(table: object, keys: Sequence[str], place: str) -> Mapping[str, A
     return found
 
 
-def one_population(name: str, table: Mapping[str, Any], players: object, statistic: object) -> tuple[Side, ...]:
+def one_population(name: str, table: Mapping[str, Any]) -> tuple[Side, ...]:
+    """`table` has only the keys that were given."""
+    if {"payoff", "closest_to", "prize"} & table.keys() or isinstance(table.get("payoffs"), str):
+        return (_formula_side(name, table),)
+    statistic = table.get("statistic")
     statistic = statistic.strip().lower() if isinstance(statistic, str) else statistic
-    side = _side(name, None, _by_label(table, table), _players(f"Game {name}", players, statistic), statistic)
+    players = _table_players(f"Game {name}", table.get("players"), statistic)
+    side = _side(name, None, _by_label(table, table), players, statistic)
     if side.matrix.shape[0] != side.matrix.shape[1]:
         raise DataError(
             f"Game {name} has {side.matrix.shape[0]} rows of {side.matrix.shape[1]} payoffs. A symmetric "
@@ -85,7 +94,7 @@ def _is_frame(payoffs: object) -> bool:
     return hasattr(payoffs, "iloc") and hasattr(payoffs, "columns")
 
 
-def _players(place: str, players: object, statistic: object) -> int:
+def _table_players(place: str, players: object, statistic: object) -> int:
     if statistic is None:
         if players not in (None, 2):
             raise DataError(
@@ -93,13 +102,47 @@ def _players(place: str, players: object, statistic: object) -> int:
                 f"{listing(order.STATISTICS)}, or leave players out of a matrix game."
             )
         return 2
+    if statistic in ("mean", "average", "total", "sum"):
+        raise DataError(
+            f'{place} has the statistic "{statistic}". A game that pays by a mean or a sum takes a formula in place '
+            'of statistic and payoffs, as in payoff = "20 - own + 1.6 * mean" or payoff = "own * (100 - total)".'
+        )
     if statistic not in order.STATISTICS:
         raise DataError(f'{place} has the statistic "{statistic}". {suggestion(str(statistic), order.STATISTICS)}')
-    if not isinstance(players, Integral) or not 2 <= int(players) <= 10**6:
-        raise DataError(f"{place} has players = {players!r}. Give the size of a group, from 2 to a million.")
-    if statistic == "median" and int(players) % 2 == 0:
-        raise DataError(f"{place} has {players} players, whose median may be no action. Give an odd number.")
-    return int(players)
+    order.check_median(place, statistic, size := _players(place, players))
+    return size
+
+
+def _players(place: str, players: object) -> int:
+    if not (2 <= number(players) <= 10**6 and number(players).is_integer()):
+        raise DataError(f"{place} has players = {players!r:.60}. Give the size of a group, from 2 to a million.")
+    return int(number(players))
+
+
+def _formula_side(name: str, table: Mapping[str, Any]) -> Side:
+    place = f"Game {name}"
+    given = [key for key in ("payoffs", "statistic", "payoff", "closest_to", "prize") if key in table]
+    if given not in (["payoff"], ["closest_to", "prize"]):
+        raise DataError(
+            f'{place} has {listing(given)}. Give either a table as payoffs, a formula as payoff = "20 - own + 0.4 '
+            '* total", or both closest_to = "2/3 * mean" and a prize.'
+        )
+    players, listed = _players(place, table.get("players")), _listed(place, table.get("actions")) or []
+    values = np.array([number(action) for action in listed])
+    if len(values) < 2 or not np.all(np.abs(values) < LARGEST):
+        raise DataError(
+            f"{place} has actions = {table.get('actions')!r:.60}. A formula needs two or more numbers, as in "
+            "actions = [0, 1] or actions = { from = 0, to = 20 }."
+        )
+    _check_size(place, len(values))
+    rising = np.argsort(values)
+    actions = _actions(place, values[rising], len(values), numbered=True)
+    nash = _nash(place, table.get("nash"), len(actions))
+    if "payoff" in table:
+        kind = by_formula.paid_by_formula(place, table["payoff"], values[rising], players)
+    else:
+        kind = by_formula.contest(place, table["closest_to"], table["prize"], values[rising], players)
+    return _checked(place, Side(name, None, actions, kind, None if nash is None else nash[rising]), table)
 
 
 def _side(name: str, role: str | None, table: Mapping[str, Any], players: int, statistic: Any) -> Side:
@@ -115,19 +158,54 @@ def _side(name: str, role: str | None, table: Mapping[str, Any], players: int, s
         actions, nash = tuple(actions[i] for i in rising), None if nash is None else nash[rising]
         cells = [[cells[i][j] for j in rising] for i in rising]
         matrix = order.against_unanimity(matrix[np.ix_(rising, rising)], statistic)
-    if not np.all(usable := np.abs(matrix) < 1e100):
+    if not np.all(usable := np.abs(matrix) < LARGEST):
         i, j = np.argwhere(~usable)[-1 if statistic == "maximum" else 0]
         raise DataError(
             f"{place}, row {actions[i]}, column {j + 1}: the payoff {cells[i][j]!r:.40} is not a usable "
             "number. Correct it."
         )
-    if np.ptp(matrix) <= 1e-12 * np.abs(matrix).max() + 1e-100:
-        raise DataError(f"{place}: every payoff is {matrix[0, 0]:g}, so there is nothing to learn. Correct them.")
-    cooperative = None if table.get("cooperative") is None else label(table["cooperative"])
-    if cooperative is not None and cooperative not in actions:
-        raise DataError(f'{place} has cooperative = "{cooperative}". {suggestion(cooperative, actions)}')
     kind = Matrix(matrix) if statistic is None else order.OrderStatistic(matrix, players, statistic)
-    return Side(name, role, actions, kind, nash, cooperative)
+    return _checked(place, Side(name, role, actions, kind, nash), table)
+
+
+def _checked(place: str, side: Side, table: Mapping[str, Any]) -> Side:
+    """The side with the keys that any kind of game may have."""
+    if side.high - side.low <= 1e-12 * max(side.high, -side.low) + 1e-100:
+        raise DataError(f"{place}: every payoff is {side.low:g}, so there is nothing to learn. Correct them.")
+    cooperative = None if table.get("cooperative") is None else label(table["cooperative"])
+    if cooperative is not None and cooperative not in side.actions:
+        raise DataError(f'{place} has cooperative = "{cooperative}". {suggestion(cooperative, side.actions)}')
+    nearest = table.get("nearest", False)
+    if nearest not in (True, False) or (nearest and side.values is None):
+        raise DataError(f"{place} has nearest = {nearest!r:.60}. Give true or false, for actions that are numbers.")
+    return replace(side, stated_cooperative=cooperative, nearest=bool(nearest))
+
+
+def _check_size(place: str, n_actions: float) -> None:
+    if n_actions > MOST_ACTIONS:
+        raise DataError(
+            f"{place} has {n_actions:,.0f} actions, and the limit is {MOST_ACTIONS}. Pool neighbouring ones; "
+            "with nearest = true, each choice counts as the nearest action."
+        )
+
+
+def _listed(place: str, actions: object) -> list[Any] | None:
+    """The actions, from a list or from a table of from, to and step."""
+    if isinstance(actions, range):
+        _check_size(place, len(actions))
+    if not isinstance(actions, Mapping):
+        return _items(actions)
+    ends = {"step": 1, **known_keys(actions, ("from", "to", "step"), f"{place}, actions")}
+    start, stop, step = (number(ends.get(key)) for key in ("from", "to", "step"))
+    steps = (stop - start) / step if 0 < step < LARGEST else np.nan
+    _check_size(place, steps + 1)
+    if not (steps > 0.5 and abs(steps - round(steps)) < 1e-9):
+        raise DataError(
+            f"{place} has actions = {dict(actions)!r:.60}. Give from, a larger to, and a step that divides the "
+            "distance between them, as in { from = 0, to = 100, step = 5 }."
+        )
+    # In decimals, so that the third step of 0.1 is 0.3, as a file spells it.
+    return [float(Decimal(repr(start)) + i * Decimal(repr(step))) for i in range(round(steps) + 1)]
 
 
 def _items(value: object) -> list[Any] | None:
@@ -143,8 +221,7 @@ def _cells(place: str, payoffs: object) -> list[list[Any]]:
             f"{place} has payoffs = {payoffs!r:.60}. Give a row for each of two or more actions, such as "
             "[[3, 0], [5, 1]]."
         )
-    if (size := max(len(rows), len(rows[0]))) > MOST_ACTIONS:
-        raise DataError(f"{place} has {size} actions, and the limit is {MOST_ACTIONS}. Pool neighbouring ones.")
+    _check_size(place, max(len(rows), len(rows[0])))
     for i, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise DataError(
@@ -158,7 +235,7 @@ def _actions(place: str, given: object, size: int, *, numbered: bool) -> tuple[s
     if given is None:
         lettered = size <= 26 and not numbered
         return tuple(string.ascii_uppercase[:size] if lettered else map(str, range(1, size + 1)))
-    items = _items(given)
+    items = _listed(place, given)
     if items is None or len(items) != size:
         raise DataError(f"{place} has {size} rows of payoffs and actions = {given!r:.60}. List a name for each row.")
     actions = tuple(map(label, items))

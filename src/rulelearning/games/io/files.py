@@ -14,10 +14,10 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.games.game import Game
 from rulelearning.games.io import matrices, nfg
-from rulelearning.games.validation import ROLE_KEYS, known_keys
+from rulelearning.games.validation import GROUP_KEYS, ROLE_KEYS, known_keys
 
 GamesLike = PathLike | Game | Mapping[Any, Any]
-KEYS = (*ROLE_KEYS, "players", "statistic", "roles")
+KEYS = (*ROLE_KEYS, *GROUP_KEYS, "roles")
 USUAL_NAME = "games.toml"
 """The file that is looked for beside choices and designs."""
 EXAMPLE = '[name]\nactions = ["A", "B"]\npayoffs = [[3, 0], [5, 1.5]]'
@@ -42,7 +42,7 @@ def read_games(source: GamesLike) -> dict[str, Game]:
     text = sheets.decode(content, str(path))
     if nfg.recognises(text):
         return {path.stem: nfg.parsed(text, path)}
-    if path.suffix.lower() != ".toml" and not re.search(r"payoffs\s*=", text):
+    if path.suffix.lower() != ".toml" and not re.search(r"(?i)(payoffs?|closest_to)\s*=", text):
         return matrices.from_text(text, path)
     try:
         return _from_mapping(tomllib.loads(text))
@@ -60,7 +60,9 @@ def is_unnamed(source: GamesLike) -> bool:
 
 
 def _from_mapping(tables: Mapping[Any, Any]) -> dict[str, Game]:
-    if "payoffs" in tables or "roles" in tables:
+    if {"payoffs", "roles"} & tables.keys() or any(
+        isinstance(tables.get(key), str) for key in ("payoff", "closest_to")
+    ):
         tables = {"1": tables}
     games: dict[str, Game] = {}
     for key, table in tables.items():
@@ -92,13 +94,16 @@ def games_toml(games: Mapping[str, Game]) -> str:
 
 def _block(header: str, table: Mapping[str, Any]) -> str:
     lines = [f"{key} = {_value(value)}" for key, value in table.items() if key != "payoffs"]
-    rows = [f"  {_value(row)}," for row in table["payoffs"]]
-    return "\n".join([f"[{header}]", *lines, "payoffs = [", *rows, "]", ""])
+    if "payoffs" in table:
+        lines += ["payoffs = [", *(f"  {_value(row)}," for row in table["payoffs"]), "]"]
+    return "\n".join([f"[{header}]", *lines, ""])
 
 
 def _value(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_value(item)}' for key, item in value.items())} }}"
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -10,6 +10,9 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints, frozen
 
+LARGEST = 1e100
+"""No payoff is further from 0."""
+
 
 @dataclass(frozen=True, eq=False)
 class Payoffs(ABC):
@@ -23,6 +26,8 @@ class Payoffs(ABC):
 
     in_groups: ClassVar[bool] = True
     """Whether one plays all of `players` - 1 others at once, and not each opponent in turn."""
+    statistic_tells_payoffs: ClassVar[bool] = False
+    """Whether a subject who sees only the statistic knows what each action would have earned."""
 
     def __post_init__(self) -> None:
         frozen(self.table)
@@ -38,9 +43,24 @@ class Payoffs(ABC):
         return self.players == 2
 
     @property
+    def exact(self) -> bool:
+        """Whether the expected payoffs are exact, and not from a sample."""
+        return True
+
+    @property
+    def work(self) -> int:
+        """Roughly the nanoseconds that the expected payoffs against one belief take, at most."""
+        return self.table.size // 16 if self.linear else 200 * len(self.table)
+
+    @property
     def signature(self) -> str:
         """With the table, this identifies the payoffs. Saved fits hold a digest of both."""
         return f"{self.players} {self.statistic}"
+
+    @property
+    def summary(self) -> str:
+        """How a group is paid, in a few words."""
+        return f"paid by their {self.statistic}"
 
     def rescaled(self, low: float, high: float) -> Self:
         """The payoffs under the linear map that takes `low` to 0 and `high` to 100."""
@@ -65,6 +85,18 @@ class Payoffs(ABC):
     def actual(self, counts: Ints) -> Floats:
         """Each action's payoff against the counts [..., J'] of the choices of all `players` - 1 others."""
 
+    def shown(self, own: Floats, others: Floats) -> Floats:
+        """p, for learners who see only the statistic, from counts [learner, action]. NaN where it is unknown.
+
+        Only a kind that is played in groups has it.
+        """
+        raise NotImplementedError
+
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The arguments of `Game` that give these payoffs."""
+
+
+def split_between_actions(place: Floats, n_actions: int) -> Floats:
+    """[learner, action]: all on each place, or on the two actions beside it in shares that keep the mean."""
+    return np.asarray(np.maximum(1 - np.abs(place[:, None] - np.arange(n_actions)), 0))

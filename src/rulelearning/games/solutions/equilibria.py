@@ -5,8 +5,10 @@ Extreme equilibria are the completely labelled vertices of the best-reply polyto
 Every function takes matrices on [0, 1] whose rows are the player's own actions.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +42,18 @@ def symmetric(matrix: Floats) -> Floats:
     if points is None:
         points = _vertices(small)
     return _mixtures(points[np.all((points == 0) | _tight(small, points), axis=1)], kept)
+
+
+def of_two_actions(payoffs: Callable[[Floats], Floats]) -> Floats:
+    """A row for each mixture at which one of many players is indifferent, in a game with no pure equilibrium."""
+    from scipy.optimize import brentq
+
+    def lead(second: Any) -> Any:
+        return payoffs(np.stack([1 - np.asarray(second), second], axis=-1)) @ [-1, 1]
+
+    grid = np.append(0, (np.arange(1024) + 2**-0.5) / (1023 + 2**-0.5))  # No round number, so no root, is on it.
+    roots = [brentq(lead, grid[i], grid[i + 1], xtol=1e-15) for i in np.flatnonzero(np.diff(lead(grid) > 0))]
+    return np.array([[1 - root, root] for root in roots])
 
 
 def two_population(first: Floats, second: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,8 @@ from rulelearning.games.solutions.replies import TIE
 
 MOST_NUMBERS = 4_000_000
 """The exact method gives up when it has handled this many."""
-SAMPLE_BITS = 16
+MOST_BITS, FEWEST_BITS = 16, 8
+"""The sample has 2 to this power beliefs: as many as take about a second."""
 
 
 def exact(matrix: Floats) -> Floats | None:
@@ -52,10 +53,11 @@ def _split(leads: Floats, volumes: Floats) -> tuple[Floats, Floats]:
     return np.concatenate([upper, lower]), np.concatenate([volumes * share, volumes * (1 - share)])
 
 
-def sampled(reply: Callable[[Floats], Floats], n_actions: int) -> Floats:
-    """The mean best reply over a fixed Sobol sequence of beliefs."""
+def sampled(reply: Callable[[Floats], Floats], n_actions: int, work: int) -> Floats:
+    """The mean best reply over a fixed Sobol sequence of beliefs, each of which takes `work` nanoseconds."""
     from scipy.stats import qmc
 
-    points = qmc.Sobol(n_actions, seed=np.random.default_rng(0)).random_base2(SAMPLE_BITS)
+    bits = int(np.clip(np.log2(2e9 / max(work, 1)), FEWEST_BITS, MOST_BITS))
+    points = qmc.Sobol(n_actions, seed=np.random.default_rng(0)).random_base2(bits)
     weights = -np.log1p(-points)
     return np.asarray(reply(weights / weights.sum(axis=1, keepdims=True)).mean(axis=0))

@@ -1,0 +1,173 @@
+"""Who wins a beauty contest, compiled. Each kernel adds to `out`, with a row for each profile or belief.
+
+`rules` are a contest's targets, the two ranks whose mean is its statistic (0 for a sum), and whether the
+targets are monotone. A profile lists the others' places among the actions, rising. `changes` is empty for the
+expected shares of the prize, and holds a direction for each belief for their derivatives.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from rulelearning.core.arrays import Floats, Ints
+from rulelearning.core.compiled import keep_on_disk
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+QUANTILES = 2**13
+_FAR = 1 << 20
+"""The place of a neighbour who does not exist."""
+
+
+def _kernel(function: Function) -> Function:
+    keep_on_disk(compiled := numba.njit(nogil=True, error_model="numpy")(function))
+    return cast(Function, compiled)
+
+
+def _step(function: Function) -> Function:
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+@_step
+def _add_shares(rules: Any, profile: Ints, weight: float, out: Floats) -> None:
+    """One wins if one's mirror image in the target lies between one's two nearest neighbours."""
+    targets, first_rank, second_rank, monotone = rules
+    size, top = len(profile), len(out) - 1
+    # With one's own action, the targets' index is the sum of that action clipped to two ranges.
+
+    def ranked(rank: int) -> Any:
+        return 0 if rank < 1 else top if rank > size else profile[rank - 1]
+
+    if first_rank:
+        low1, high1 = ranked(first_rank - 1), ranked(first_rank)
+        low2, high2 = ranked(second_rank - 1), ranked(second_rank)
+    else:
+        low1, high1, low2 = 0, top, 0
+        for place in profile:
+            low2 += place
+        high2 = low2
+
+    def target(own: int) -> Any:
+        return targets[min(max(own, low1), high1) + min(max(own, low2), high2)]
+
+    least, most = (min(target(0), target(top)), max(target(0), target(top))) if monotone else (-_FAR, _FAR)
+    i, below, n_below = 0, -_FAR, 0
+    while i + 1 < size and 4 * profile[i + 1] < least:  # These, and all actions below them, are beaten.
+        i += 1
+        below = profile[i - 1] if profile[i - 1] < profile[i] else below
+    while i and profile[i - 1] == profile[i]:
+        i -= 1
+    while 4 * below <= most:
+        above, after = profile[i] if i < size else _FAR, i
+        while after < size and profile[after] == above:
+            after += 1
+        for own in range(max(0, below + 1, (least >> 1) - above), min(top, above - 1, (most >> 1) - below) + 1):
+            mirror = target(own) - 2 * own
+            if 2 * below < mirror < 2 * above:
+                out[own] += weight
+            elif mirror == 2 * below or mirror == 2 * above:
+                out[own] += weight / (1 + (n_below if mirror == 2 * below else after - i))
+        if i == size:
+            break
+        mirror, beyond = target(above) - 2 * above, profile[after] if after < size else _FAR
+        if 2 * below <= mirror <= 2 * beyond:
+            tied, last = 1 + after - i + n_below * (mirror == 2 * below), after
+            while last < size and 2 * profile[last] == mirror:
+                last += 1
+            out[above] += weight / (tied + last - after)
+        i, below, n_below = after, above, after - i
+
+
+@_kernel
+def against_profiles(rules: Any, profiles: Ints, out: Floats) -> None:
+    for row in range(len(out)):
+        _add_shares(rules, profiles[row], 1.0, out[row])
+
+
+@_kernel
+def enumerated(
+    digits: Ints, starts: Ints, columns: Ints, values: Floats, beliefs: Floats, changes: Floats, out: Floats
+) -> None:
+    """Sum the table's rows over the profiles that a belief can draw, once its uniform part is split off."""
+    size, n_actions = len(digits), out.shape[1]
+    action, chance, change = np.empty(n_actions + 1, np.int64), np.empty(n_actions + 1), np.zeros(n_actions + 1)
+    # For each leading part of the profile: its last action, its row so far, its chance and that one's derivative.
+    at, row = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    product, derivative = np.ones(size), np.zeros(size)
+    for belief in range(len(out)):
+        q, total = beliefs[belief], out[belief]
+        dq = changes[belief] if len(changes) else q
+        floor, held = q.argmin(), 0
+        for k in range(n_actions + 1):
+            action[held] = k
+            chance[held] = q[k] - q[floor] if k < n_actions else n_actions * q[floor]
+            change[held] = dq[k] - dq[floor] if k < n_actions else n_actions * dq[floor]
+            if chance[held] != 0 or change[held] != 0:
+                held += 1
+        at[:], depth = 0, 0
+        while held and depth >= 0:
+            for i in range(depth, size - 1):
+                k = at[i + 1] = at[i]
+                row[i + 1] = row[i] + digits[i, action[k]]
+                product[i + 1] = product[i] * chance[k]
+                derivative[i + 1] = derivative[i] * chance[k] + product[i] * change[k]
+            a, b = (derivative[-1], product[-1]) if len(changes) else (product[-1], 0.0)
+            for k in range(at[-1], held):
+                weight = a * chance[k] + b * change[k]
+                if weight != 0:
+                    whole = row[-1] + digits[-1, action[k]]
+                    for cell in range(starts[whole], starts[whole + 1]):
+                        total[columns[cell]] += weight * values[cell]
+            depth = size - 2
+            while depth >= 0 and at[depth] == held - 1:
+                depth -= 1
+            at[depth] += 1
+        for k in range(1, n_actions):
+            total[k] += total[k - 1]
+
+
+@_kernel
+def sampled(rules: Any, points: Ints, swaps: Ints, beliefs: Floats, changes: Floats, out: Floats) -> None:
+    """Average over a sample of the others' quantiles. `swaps` has one of them and a new quantile, for some points.
+
+    The derivative is the number of others × the gain when one of them draws from the positive part of the change,
+    less that for the negative part. That of the average itself would be 0, or noise.
+    """
+    size = points.shape[1]
+    profile, action = np.empty(size, np.int64), np.empty((2, QUANTILES), np.uint8)
+    for belief in range(len(out)):
+        q, total = beliefs[belief], out[belief]
+        _invert(q, 1, action[0])
+        if not len(changes):
+            used = 1 if q.max() == 1 else len(points)
+            for row in range(used):
+                for i in range(size):
+                    profile[i] = action[0, points[row, i]]
+                _add_shares(rules, profile, 1 / used, total)
+            continue
+        for sign in (1, -1):
+            weight = sign * size * _invert(changes[belief], sign, action[1]) / len(swaps)
+            for row in range(len(swaps) if weight else 0):
+                left_out, new = swaps[row, 0], action[1, swaps[row, 1]]
+                # Merge the newcomer with the rest, which are sorted already.
+                below = 0
+                for i in range(size - 1):
+                    kept = action[0, points[row, i + (i >= left_out)]]
+                    profile[i], below = max(below, min(kept, new)), kept
+                profile[-1] = max(below, new)
+                _add_shares(rules, profile, weight, total)
+
+
+@_step
+def _invert(weights: Floats, sign: int, action: Any) -> float:
+    """Fill in the action at each quantile of the weights that have this sign, and return their size."""
+    mass = so_far = 0.0
+    for weight in weights:
+        mass += max(sign * weight, 0)
+    action[:], start = 0, 0
+    for k in range(len(weights) if mass > 0 else 0):
+        so_far += max(sign * weights[k], 0)
+        end = round(QUANTILES * so_far / mass)
+        action[start:end], start = k, end
+    return mass

@@ -1,0 +1,106 @@
+"""Formulas as data: simpleeval computes them on arrays, and is given nothing but arithmetic."""
+
+import ast
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError
+from rulelearning.core.words import listing, suggestion
+
+MOST_CHARACTERS = 1000
+_AS_TYPED = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
+
+
+def _choose(condition: Floats, then: Any, otherwise: Any) -> Floats:
+    """An undefined condition leaves the result undefined."""
+    return np.where(np.isnan(condition), np.nan, np.where(condition, then, otherwise))
+
+
+def _comparison(holds: Callable[[Any, int], Any]) -> Callable[[Floats, Floats], Floats]:
+    """Numbers that differ only by rounding are equal, as 0.1 + 0.2 and 0.3 are."""
+
+    def compare(a: Floats, b: Floats) -> Floats:
+        gap = np.where(np.isclose(a, b, rtol=1e-12, atol=1e-12), 0, a - b)
+        return np.where(np.isnan(gap), np.nan, holds(gap, 0))
+
+    return compare
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power,
+    ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive,
+    ast.Eq: _comparison(np.equal), ast.NotEq: _comparison(np.not_equal),
+    ast.Lt: _comparison(np.less), ast.LtE: _comparison(np.less_equal),
+    ast.Gt: _comparison(np.greater), ast.GtE: _comparison(np.greater_equal),
+    ast.Not: lambda a: _choose(a, 0, 1), ast.And: lambda a, b: _choose(a, b, a), ast.Or: lambda a, b: _choose(a, a, b),
+}  # fmt: skip
+_OF_ONE = {"abs": np.abs, "sqrt": np.sqrt, "exp": np.exp, "log": np.log}
+_OF_SEVERAL = {"min": lambda *x: reduce(np.minimum, x), "max": lambda *x: reduce(np.maximum, x)}
+_FUNCTIONS = {**_OF_SEVERAL, **_OF_ONE}
+_SYNTAX = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Name, ast.Load, *_OPERATORS)
+
+
+class Formula:
+    """An expression that is known to hold only numbers, arithmetic and the `allowed` names."""
+
+    def __init__(self, text: object, allowed: tuple[str, ...], place: str) -> None:
+        def refusal(problem: str) -> DataError:
+            return DataError(f"{place} = {text!r:.80}{problem}")
+
+        if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
+            raise refusal(f". Give a formula in quotation marks, of up to {MOST_CHARACTERS:,} characters.")
+        self.text = " ".join(text.split())
+        grammar = (
+            f"A formula has numbers such as 0.4, + - * / **, comparisons, x if c else y, {listing(_FUNCTIONS)}, "
+            f"and the names {listing(allowed, len(allowed))}."
+        )
+        try:
+            self._tree = ast.parse(self.text.lower().translate(_AS_TYPED), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise refusal(f", which cannot be read. Write each product with *. {grammar}") from error
+        nodes = list(ast.walk(self._tree))
+        if not all(map(_is_arithmetic, nodes)):
+            raise refusal(f", which is not arithmetic. {grammar}")
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        self.names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+        if unknown := sorted(self.names - set(allowed)):
+            raise refusal(f', with the unknown name "{unknown[0]}". {suggestion(unknown[0], allowed)}')
+        self._refusal = refusal
+
+    def __call__(self, values: Mapping[str, Any]) -> Floats:
+        """Its value, broadcast over the names' arrays. All numbers are floats, so that no power takes long."""
+        from simpleeval import SimpleEval
+
+        evaluator = SimpleEval(operators=_OPERATORS, functions=_FUNCTIONS, names=values)
+
+        def value(node: ast.expr) -> Any:
+            return evaluator.eval(self.text, node)
+
+        def compare(node: ast.Compare) -> Any:
+            terms = list(map(value, [node.left, *node.comparators]))
+            steps = (_OPERATORS[type(op)](a, b) for op, a, b in zip(node.ops, terms, terms[1:], strict=False))
+            return reduce(_OPERATORS[ast.And], steps)
+
+        # The library's own conditions take one number at a time.
+        evaluator.nodes |= {
+            ast.Constant: lambda node: np.float64(node.value),
+            ast.IfExp: lambda node: _choose(value(node.test), value(node.body), value(node.orelse)),
+            ast.BoolOp: lambda node: reduce(_OPERATORS[type(node.op)], map(value, node.values)),
+            ast.Compare: compare,
+        }
+        try:
+            with np.errstate(all="ignore"):
+                return np.asarray(value(self._tree), dtype=float)
+        except (RecursionError, OverflowError) as error:
+            raise self._refusal(", which has too many terms or too large a number. Simplify it.") from error
+
+
+def _is_arithmetic(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        name = getattr(node.func, "id", None)
+        return name in _OF_ONE if len(node.args) == 1 else name in _OF_SEVERAL and len(node.args) > 1
+    return type(node.value) in (int, float) if isinstance(node, ast.Constant) else isinstance(node, _SYNTAX)

@@ -1,0 +1,176 @@
+"""The logit equilibria x = softmax(λ u(x)) on the branch from uniform play (McKelvey and Palfrey 1995).
+
+The branch is followed by arc length, in logits, with a tangent predictor and Newton's corrector (Turocy 2005,
+"A dynamic homotopy interpretation of the logistic quantal response equilibrium correspondence"). So it may bend
+back. At a fork it goes straight on, which keeps any symmetry of the game.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError
+from rulelearning.games.payoffs.protocol import Payoffs
+
+END = 1e7
+"""λ × the range of the payoffs, where play is taken as Nash. It is then within about 1 / END of it."""
+MOST_STEPS = 20_000
+_LONGEST, _SHORTEST = 0.3, 1e-6
+"""A step changes no coordinate by more than this × (1 + its size). Forks and turns are located to the shortest."""
+_LEAST_COSINE = 0.97
+_NUMBERS_AT_ONCE = 2**21
+
+
+class LostBranch(DataError):
+    """The branch is too long or too sharp to follow."""
+
+    def __init__(self, message: str = "The branch of logit equilibria cannot be followed in this game.") -> None:
+        super().__init__(message)
+
+
+class LogitPlay(NamedTuple):
+    """One role's equilibrium play [..., action]."""
+
+    log_play: Floats
+    derivative: Floats
+    """Of `log_play`, in λ."""
+
+
+class _Node(NamedTuple):
+    point: Floats
+    """All roles' logits, and λ × the range of the payoffs."""
+    tangent: Floats
+    orientation: float
+    """The sign of the bordered Jacobian's determinant. It changes at a fork, or in a jump to another branch."""
+    step: float
+    """The length to try next."""
+    reached: float
+    """The largest λ so far."""
+
+
+class LogitBranch:
+    """Of one population, or of two roles that play each other. It is followed as far as it is asked for."""
+
+    def __init__(self, roles: Sequence[Payoffs]) -> None:
+        self._roles, self._span = roles, max(float(np.ptp(role.table)) for role in roles)
+        size, first = sum(len(role.table) for role in roles), len(roles[0].table)
+        self._parts = [slice(0, first), slice(first, size)][: len(roles)]
+        origin = np.zeros(size + 1)
+        tangent = np.append(-self._jacobian(origin)[:, -1], 1)
+        self._nodes = [_Node(origin, tangent, 1.0, _LONGEST, 0.0)]
+
+    def at(self, precision: Floats) -> list[LogitPlay]:
+        """Each role's play at the first point with each λ, which is 0 or more."""
+        wanted, place = np.unique(precision * self._span, return_inverse=True)
+        nodes = self._followed(wanted.max(initial=0))
+        points = np.array([node.point for node in nodes])
+        after = np.searchsorted([node.reached for node in nodes], wanted).clip(1)
+        share = (wanted - points[after - 1, -1]) / (points[after, -1] - points[after - 1, -1])
+        guesses = points[after - 1] + share[:, None] * (points[after] - points[after - 1])
+        guesses[:, -1] = wanted
+        pieces = np.array_split(guesses, guesses.size * guesses.shape[1] // _NUMBERS_AT_ONCE + 1)
+        logits, rates = (np.concatenate(part) for part in zip(*map(self._settled, pieces), strict=True))
+        plays = []
+        for part in self._parts:
+            log_play = log_softmax(logits[:, part], axis=1)
+            derivative = rates[:, part] - (np.exp(log_play) * rates[:, part]).sum(axis=1, keepdims=True)
+            plays.append(LogitPlay(log_play[place], self._span * derivative[place]))
+        return plays
+
+    def end(self) -> list[Floats]:
+        """Each role's play in the Nash equilibrium that the branch approaches."""
+        logits = self._followed(END)[-1].point
+        plays = [softmax(logits[part]) for part in self._parts]
+        return [kept / kept.sum() for kept in (play * (play > 1e-12) for play in plays)]
+
+    def _residual(self, point: Floats) -> Floats:
+        """Logits less λ × each action's lead over the mean payoff, which keeps those of actions in use small."""
+        leads = [u - (x * u).sum(axis=-1, keepdims=True) for _, x, _, u in self._plays(point)]
+        return np.asarray(point[..., :-1] - point[..., -1:] * np.concatenate(leads, axis=-1))
+
+    def _plays(self, point: Floats) -> list[tuple[Payoffs, Floats, Floats, Floats]]:
+        """For each role: its own play, its opponents', and its payoffs."""
+        plays = [softmax(point[..., part], axis=-1) for part in self._parts]
+        pairs = zip(self._roles, plays, plays[::-1], strict=True)
+        return [(role, x, q, (role.expected(q) - role.table[0, 0]) / self._span) for role, x, q in pairs]
+
+    def _jacobian(self, point: Floats) -> Floats:
+        """[..., equation, coordinate]."""
+        size, precision = point.shape[-1] - 1, point[..., -1, None, None]
+        jacobian = np.zeros((*point.shape[:-1], size, size + 1)) + np.eye(size, size + 1)
+        for (role, x, q, u), own, other in zip(self._plays(point), self._parts, self._parts[::-1], strict=True):
+            by_play = role.derivative(q[..., None, :], np.eye(q.shape[-1])).mT / self._span
+            by_logit = (by_play - by_play @ q[..., None]) * q[..., None, :]
+            lead = u - (x * u).sum(axis=-1, keepdims=True)
+            jacobian[..., own, other] -= precision * (by_logit - x[..., None, :] @ by_logit)
+            jacobian[..., own, own] += precision * (x * lead)[..., None, :]
+            jacobian[..., own, -1] = -lead
+        return jacobian
+
+    def _settled(self, points: Floats) -> tuple[Floats, Floats]:
+        """By Newton's method at fixed λ: the logits, and their derivatives in λ."""
+        rates, unsettled = np.empty_like(points[:, :-1]), np.arange(len(points))
+        # Exactly at a fork the Jacobian is singular, and the ridge picks the way straight on.
+        ridge = 1e-13 * np.eye(points.shape[1] - 1)
+        for _ in range(30):
+            here = points[unsettled]
+            jacobian = self._jacobian(here)
+            sides = np.stack([self._residual(here), jacobian[..., -1]], axis=-1)
+            move, rates[unsettled] = np.moveaxis(-np.linalg.solve(jacobian[..., :-1] + ridge, sides), -1, 0)
+            scale = 1 + np.abs(here[:, :-1])
+            exact = np.abs(sides[..., 0] / scale).max(axis=1) <= 1e-15 * (1 + here[:, -1])
+            size = np.abs(move / scale).max(axis=1) * ~exact
+            points[unsettled, :-1] += move * (~exact / np.maximum(1, size / _LONGEST))[:, None]
+            if not len(unsettled := unsettled[size > 1e-8]):
+                return points[:, :-1], rates
+        raise LostBranch
+
+    def _followed(self, precision: float) -> list[_Node]:
+        nodes = self._nodes
+        if len(nodes) == 1 or nodes[-1].reached < precision:
+            nodes = nodes.copy()  # Threads that extend it at once find the same nodes.
+            while len(nodes) == 1 or nodes[-1].reached < precision:
+                if len(nodes) > MOST_STEPS:
+                    raise LostBranch
+                nodes.append(self._next(nodes[-1]))
+            self._nodes = nodes
+        return nodes
+
+    def _next(self, node: _Node) -> _Node:
+        """The step is halved until it is safe."""
+        scale = 1 + np.abs(node.point)
+        heading = node.tangent / scale / np.linalg.norm(node.tangent / scale)
+        step = node.step
+        while step > _SHORTEST**2:
+            found = self._corrected(node.point + step * scale * heading / np.abs(heading).max(), heading, scale, step)
+            if found is not None:
+                point, tangent, orientation = found
+                smooth = tangent @ heading > _LEAST_COSINE * np.linalg.norm(tangent)
+                turns = tangent[-1] < 0 < heading[-1] and point[-1] * (1 + step) > node.reached
+                if step < _SHORTEST or (smooth and not turns and orientation == node.orientation):
+                    longer = min(_LONGEST, step * (2 if step == node.step else 1))
+                    return _Node(point, tangent * scale, orientation, longer, max(node.reached, point[-1]))
+            step /= 2
+        raise LostBranch
+
+    def _corrected(
+        self, point: Floats, heading: Floats, scale: Floats, step: float
+    ) -> tuple[Floats, Floats, float] | None:
+        """The branch's point square to the heading from this one, with its tangent and orientation, if it is near."""
+        allowed = step / 4 + 1e-9
+        while True:
+            bordered = np.vstack([self._jacobian(point) * scale, heading])
+            sides = np.column_stack([np.append(-self._residual(point), 0), np.arange(len(point)) == len(point) - 1])
+            if not (orientation := np.linalg.slogdet(bordered).sign):
+                return None
+            move, tangent = np.linalg.solve(bordered, sides).T
+            if not (size := np.abs(move).max()) <= allowed:
+                return None
+            point, allowed = point + move * scale, size / 2
+            if size < 1e-4 * step + 1e-9:
+                return point, tangent, orientation
