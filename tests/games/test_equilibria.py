@@ -94,12 +94,40 @@ def test_a_role_states_its_own_play():
     assert_allclose(Game(roles=roles).side("a").nash_payoffs, [0.2, 0.8])
 
 
-def test_a_large_game_asks_for_its_prior():
-    payoffs = np.random.default_rng(0).random((128, 128)) * (1 - np.eye(128))
-    with pytest.raises(DataError, match=r"nash = \["):
-        _ = Game(payoffs).nash
-    assert Game(payoffs, nash=np.eye(128)[5]).rescaled().nash[5] == 1
-    assert_allclose(Game(payoffs + np.eye(128)).nash, 1 / 128)
+def test_a_large_game_takes_its_prior_from_the_logit_branch_and_says_so():
+    payoffs = np.random.default_rng(0).random((20, 20)) * (1 - np.eye(20))
+    side = Game(payoffs).side().rescaled()
+    assert side.nash @ side.nash_payoffs > side.nash_payoffs.max() - 1e-4
+    assert 1 < np.count_nonzero(side.nash) < 20
+    assert "end of the logit branch" in side.notes[0]
+    assert not Game(payoffs, nash=side.nash).side().notes
+    assert not Game(payoffs + np.eye(20)).side().notes
+    assert Game(payoffs, nash=np.eye(20)[5]).rescaled().nash[5] == 1
+    assert_allclose(Game(payoffs + np.eye(20)).nash, 1 / 20)
+
+
+def test_large_games_of_two_roles_have_one_equilibrium_from_either_side():
+    n = np.arange(1.0, 15)
+    hider, seeker = Game(roles={"h": {"payoffs": -np.diag(n)}, "s": {"payoffs": np.diag(n)}}).sides
+    assert_allclose([seeker.nash, hider.nash], [1 / n / (1 / n).sum()] * 2, atol=1e-5)
+    assert hider.notes == seeker.notes != ()
+
+
+def test_many_players_with_two_actions_mix_exactly():
+    entry = Game(actions=[0, 1], players=12, payoff="1 + own * 2 * (7 - total)").side()
+    assert_allclose(entry.nash, [5 / 11, 6 / 11])
+    # The volunteer's dilemma: nobody else volunteers with the chance cost / benefit.
+    for payoff in ("10 * (total > 0) - 2 * own", "10 * maximum - 2 * own"):
+        side = Game(actions=[0, 1], players=5, payoff=payoff).side()
+        assert_allclose(side.nash[0], 0.2**0.25)
+        assert_allclose(side.nash_payoffs, [8, 8])
+        assert not side.notes
+
+
+def test_many_players_with_more_actions_and_no_pure_equilibrium():
+    side = Game(actions=range(6), players=3, payoff="9 * (own > others) - own").side()
+    assert side.nash.max() < 0.9
+    assert_allclose(side.nash_payoffs[side.nash > 1e-3], side.payoffs(side.nash).max(), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """Games by brute force: every profile of the others' actions, and every vertex of every polytope."""
 
 import itertools
+import statistics
 import tomllib
 from functools import cached_property
-from math import factorial
+from math import exp, factorial, log, sqrt
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ def paper_games():
 
 def sides(table, rescale=True):
     """A game's sides by role. A symmetric game has one, under None."""
+    if "payoff" in table or "closest_to" in table:
+        return {None: Formula(table, rescale)}
     if "roles" not in table:
         return {None: (OrderStatistic if "statistic" in table else Symmetric)(table, rescale)}
     roles = {name: Role(role, rescale) for name, role in table["roles"].items()}
@@ -50,6 +53,7 @@ class Side:
         payoffs = self.possible(np.array(table["payoffs"], float))
         if rescale:
             payoffs = 100 * (payoffs - np.nanmin(payoffs)) / (np.nanmax(payoffs) - np.nanmin(payoffs))
+        self.unanimous = payoffs
         self.table, self.U, self.J, self.other = table, payoffs, len(payoffs), self
         self.actions = [str(action) for action in table["actions"]]
         self.low, self.high = np.nanmin(payoffs), np.nanmax(payoffs)
@@ -122,13 +126,13 @@ class Symmetric(Side):
     def cooperative(self):
         if "cooperative" in self.table:
             return shares(np.isin(self.actions, self.table["cooperative"]))
-        return shares(np.diag(self.U) >= self.cooperative_payoff - self.tie)
+        return shares(np.diag(self.unanimous) >= self.cooperative_payoff - self.tie)
 
     @cached_property
     def cooperative_payoff(self):
         if "cooperative" in self.table:
-            return self.cooperative @ np.diag(self.U)
-        return np.diag(self.U).max()
+            return self.cooperative @ np.diag(self.unanimous)
+        return np.diag(self.unanimous).max()
 
 
 class Role(Side):
@@ -165,11 +169,15 @@ class OrderStatistic(Symmetric):
         self.players = table["players"]
         self.rank = {"minimum": 0, "median": self.players // 2, "maximum": -1}[table["statistic"]]
         actions = range(len(table["actions"]))
+        profiles = self.list_profiles(actions)
+        self.columns = np.array([self.statistics(others, len(actions)) for others in profiles])
+        super().__init__(table, rescale)
+
+    def list_profiles(self, actions):
         profiles = list(itertools.combinations_with_replacement(actions, self.players - 1))
         self.counts = np.array([np.bincount(others, minlength=len(actions)) for others in profiles])
         self.orders = np.array([factorial(sum(n)) / np.prod([float(factorial(k)) for k in n]) for n in self.counts])
-        self.columns = np.array([self.statistics(others, len(actions)) for others in profiles])
-        super().__init__(table, rescale)
+        return profiles
 
     def statistics(self, others, n_actions):
         return [sorted([own, *others])[self.rank] for own in range(n_actions)]
@@ -199,3 +207,34 @@ class OrderStatistic(Symmetric):
         """The borders are curved, so this is a quadrature, good to about 1e-3."""
         cuts = np.sort(qmc.Sobol(self.J - 1, seed=0).random(2**14), axis=1)
         return np.mean([self.best_reply(q) for q in np.diff(cuts, prepend=0, append=1)], axis=0)
+
+
+def paid(table, own, others):
+    """One player's payoff in a game with a formula, which Python itself computes here. Actions are values."""
+    group = [own, *others]
+    names = {"own": own, "n": len(group), "total": sum(group), "others": sum(others), "mean": sum(group) / len(group)}
+    names |= {"minimum": min(group), "median": statistics.median(group), "maximum": max(group)}
+    value = eval(table.get("payoff") or table["closest_to"], {"sqrt": sqrt, "exp": exp, "log": log}, names)
+    if "payoff" in table:
+        return value
+    distances = [abs(action - value) for action in group]
+    winners = [distance <= min(distances) + TIE for distance in distances]
+    return table["prize"] * winners[0] / sum(winners)
+
+
+class Formula(OrderStatistic):
+    """A column for every profile of the others' actions."""
+
+    def __init__(self, table, rescale):
+        self.players, values = table["players"], table["actions"]
+        self.profiles = self.list_profiles(range(len(values)))
+        self.columns = np.arange(len(self.profiles))[:, None]
+        payoffs = [[paid(table, own, [values[k] for k in others]) for others in self.profiles] for own in values]
+        Side.__init__(self, table | {"payoffs": payoffs}, rescale)
+        self.unanimous = self.U[:, self.counts.max(1) == self.players - 1]
+
+    def statistics(self, others, n_actions):
+        return self.profiles.index(tuple(sorted(others)))
+
+    def possible(self, payoffs):
+        return payoffs

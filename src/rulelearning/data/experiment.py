@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from rulelearning.data.design import Design
 
-Feedback = Literal["session", "group", "partner"]
+Feedback = Literal["session", "group", "partner", "statistic"]
 MOST_SLOTS = 20_000_000
 
 
@@ -68,7 +68,7 @@ class Experiment:
     """The files' other columns, which `column` gives. They do not count in the digest."""
 
     feedback: Feedback | None = "session"
-    """Whose choices subjects were shown; None where there are groups or partners and nobody has said."""
+    """Whose choices subjects were shown, or only their group's statistic. None where there are groups or partners and nobody has said."""
     anonymous: bool = False
     """True for counts per action, whose subjects are made up and have no histories."""
     simulated: bool = False

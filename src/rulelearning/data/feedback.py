@@ -9,6 +9,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.streams import Level, Streams, empty_streams, tally
 from rulelearning.games.rescaling import Rescale
+from rulelearning.games.side import Side
 
 
 class _Pool(NamedTuple):
@@ -27,8 +28,23 @@ def require_feedback(data: Experiment) -> None:
         raise DataError(
             "These data have groups or partners within a session, and no file records whose choices subjects "
             'were shown. State it with feedback= (--feedback): "session" if everyone\'s, "group" if their '
-            "group's, or \"partner\" if only their partner's."
+            "group's, \"partner\" if only their partner's, or \"statistic\" if only their group's total, mean, "
+            "minimum or the like."
         )
+    if data.feedback != "statistic":
+        return
+    if matrices := [side for side in data.sides if not side.in_groups]:
+        raise DataError(
+            f'The feedback is "statistic", but {matrices[0].title} is a matrix, which has none. Give "session", '
+            '"group" or "partner".'
+        )
+    if data.group is None and data.partner is None and data.partner_action is None:
+        players, present = np.array([side.players for side in data.sides])[data.side], data.round_sizes
+        if (larger := np.repeat(present, present) > players).any():
+            raise DataError(
+                f'The feedback is "statistic", but these data do not say which {players[larger.argmax()]} subjects '
+                'formed a group. Name that field with --column group=FIELD (in Python, columns={"group": FIELD}).'
+            )
 
 
 def cut(data: Experiment, level: Level, rescale: Rescale) -> Streams:
@@ -56,18 +72,32 @@ def observe(streams: Streams, cells: Ints) -> None:
     order = np.argsort(side, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(side[order])) + 1):
         game = streams.sides[side[rows[0]]]
-        counts = met.opposing[rows, : len(game.other_actions)]
-        if streams.level == "population":
-            earned[rows, : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts)))
+        counts, own = met.opposing[rows, : len(game.other_actions)], slice(len(game.actions))
+        if streams.level == "population" or not game.in_groups:
+            earned[rows, own] = game.payoffs(np.nan_to_num(_shares(counts)))
             continue
-        earned[rows, : len(game.actions)] = game.payoffs_against(counts.astype(np.int64))
-        if game.in_groups:
-            # Among more people than a group holds, the group is a draw, however few of them chose.
-            drawn = met.size[rows] >= game.players
-            earned[rows[drawn], : len(game.actions)] = game.payoffs(np.nan_to_num(_shares(counts[drawn])))
-            # A group's statistic is unknown while any member's choice is.
-            known[rows] &= drawn | (counts.sum(axis=1) == game.players - 1)
+        # Among more people than a group holds, the group is a draw, however few of them chose.
+        drawn = known[rows] & (met.size[rows] >= game.players)
+        # Otherwise a group's outcome is unknown while any member's choice is.
+        whole = ~drawn & (counts.sum(axis=1) == game.players - 1)
+        if streams.data.feedback == "statistic":
+            p = _statistic(game, streams.counts[cells[rows], own], counts, met.size[rows])
+            streams.shown[cells[rows]] = np.where(np.isnan(p[:, :1]), np.nan, 0)
+            streams.shown[cells[rows], own] = p
+            if not game.kind.statistic_tells_payoffs:
+                drawn, whole, counts = ~np.isnan(p[:, 0]), np.zeros_like(whole), p
+        earned[rows[drawn], own] = game.payoffs(_shares(counts[drawn]))
+        earned[rows[whole], own] = game.kind.actual(counts[whole].astype(np.int64))
+        known[rows] = drawn | whole
     streams.earned[cells] = np.where(known[:, None], earned, np.nan)
+
+
+def _statistic(game: Side, own: Floats, others: Floats, size: Floats) -> Floats:
+    """p for subjects who saw only their group's statistic. It is unknown while any member's choice is."""
+    p = np.full(own.shape, np.nan)
+    whole = others.sum(axis=1) == np.maximum(size, game.players - 1)
+    p[whole] = game.kind.shown(own[whole], others[whole])
+    return p
 
 
 def _shares(counts: Floats) -> Floats:

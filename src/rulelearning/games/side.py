@@ -213,9 +213,9 @@ class Side:
 
     @cached_property
     def _branch(self) -> LogitBranch:
-        from rulelearning.games.solutions.logit import LogitBranch
+        from rulelearning.games.solutions.logit import branch_of
 
-        return LogitBranch([side.kind for side in self._roles])
+        return branch_of([side.kind for side in self._roles])
 
     @cached_property
     def _listed(self) -> Floats | None:

@@ -44,7 +44,7 @@ class Design:
 
     - "session": everyone else. This is the default with session feedback.
     - "fixed-groups", or "random-groups" drawn each period, of `group_size`. Fixed groups are the default
-      with group feedback, a `group_size` or an order-statistic game, whose groups have its number of players.
+      with group feedback, a `group_size` or a game that states `players`, which is then the groups' size.
     - "fixed-pairs", or "random-pairs" drawn each period, which is the default with partner feedback. With a
       `group_size`, pairs form within fixed groups of that size.
 

@@ -111,6 +111,8 @@ def choose_matching(
     """The stated matching if it suits the feedback, or else the usual one for that feedback."""
     if feedback not in get_args(Feedback):
         raise DataError(f"feedback is {feedback!r:.60}. {suggestion(str(feedback), get_args(Feedback))}")
+    if feedback == "statistic" and not all(game.sides[0].in_groups for session in sessions for game in session.games):
+        raise DataError('feedback is "statistic", but a matrix game has none. Give "session", "group" or "partner".')
     if matching is None:
         in_groups = any(game.sides[0].in_groups for session in sessions for game in session.games)
         if feedback == "partner":

@@ -52,11 +52,9 @@ class Contest(Payoffs):
     def work(self) -> int:
         if self.linear:
             return super().work
-        return (
-            20 * _n_profiles(len(self.table), self.players - 1)
-            if self.exact
-            else (100 + 2 * self.players) << SAMPLE_BITS
-        )
+        if self.exact:
+            return 20 * _n_profiles(len(self.table), self.players - 1)
+        return (100 + 2 * self.players) << SAMPLE_BITS
 
     def actual(self, counts: Ints) -> Floats:
         places = np.broadcast_to(np.arange(len(self.table)), counts.shape)
@@ -77,7 +75,7 @@ class Contest(Payoffs):
         changes = beliefs[:0] if dq is None else np.array(dq, order="C").reshape(beliefs.shape)
         chances = np.zeros(beliefs.shape)
         if self.exact:
-            kernels.enumerated(*self._enumeration, beliefs, changes, chances)
+            kernels.enumerated(self._enumeration, beliefs, changes, chances)
         else:
             kernels.sampled(self._rules, *_sample(self.players - 1, kernels.QUANTILES), beliefs, changes, chances)
         return chances.reshape(q.shape)

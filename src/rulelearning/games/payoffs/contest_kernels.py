@@ -86,10 +86,9 @@ def against_profiles(rules: Any, profiles: Ints, out: Floats) -> None:
 
 
 @_kernel
-def enumerated(
-    digits: Ints, starts: Ints, columns: Ints, values: Floats, beliefs: Floats, changes: Floats, out: Floats
-) -> None:
+def enumerated(table: tuple[Ints, Ints, Ints, Floats], beliefs: Floats, changes: Floats, out: Floats) -> None:
     """Sum the table's rows over the profiles that a belief can draw, once its uniform part is split off."""
+    digits, starts, columns, values = table
     size, n_actions = len(digits), out.shape[1]
     action, chance, change = np.empty(n_actions + 1, np.int64), np.empty(n_actions + 1), np.zeros(n_actions + 1)
     # For each leading part of the profile: its last action, its row so far, its chance and that one's derivative.
@@ -98,11 +97,13 @@ def enumerated(
     for belief in range(len(out)):
         q, total = beliefs[belief], out[belief]
         dq = changes[belief] if len(changes) else q
-        floor, held = q.argmin(), 0
+        floor, held, first_changed, last_changed = q.argmin(), 0, n_actions, -1
         for k in range(n_actions + 1):
             action[held] = k
             chance[held] = q[k] - q[floor] if k < n_actions else n_actions * q[floor]
             change[held] = dq[k] - dq[floor] if k < n_actions else n_actions * dq[floor]
+            if change[held] != 0:
+                first_changed, last_changed = min(first_changed, held), held
             if chance[held] != 0 or change[held] != 0:
                 held += 1
         at[:], depth = 0, 0
@@ -113,7 +114,7 @@ def enumerated(
                 product[i + 1] = product[i] * chance[k]
                 derivative[i + 1] = derivative[i] * chance[k] + product[i] * change[k]
             a, b = (derivative[-1], product[-1]) if len(changes) else (product[-1], 0.0)
-            for k in range(at[-1], held):
+            for k in range(at[-1] if a else max(at[-1], first_changed), held if a else last_changed + 1):
                 weight = a * chance[k] + b * change[k]
                 if weight != 0:
                     whole = row[-1] + digits[-1, action[k]]

@@ -8,7 +8,9 @@ back. At a fork it goes straight on, which keeps any symmetry of the game.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -20,8 +22,10 @@ from rulelearning.games.payoffs.protocol import Payoffs
 END = 1e7
 """λ × the range of the payoffs, where play is taken as Nash. It is then within about 1 / END of it."""
 MOST_STEPS = 20_000
-_LONGEST, _SHORTEST = 0.3, 1e-6
+_LONGEST, _SHORTEST = 0.3, 1e-4
 """A step changes no coordinate by more than this × (1 + its size). Forks and turns are located to the shortest."""
+_ROUNDING = 1e-14
+"""Of expected payoffs, as a share of their range."""
 _LEAST_COSINE = 0.97
 _NUMBERS_AT_ONCE = 2**21
 
@@ -67,14 +71,7 @@ class LogitBranch:
     def at(self, precision: Floats) -> list[LogitPlay]:
         """Each role's play at the first point with each λ, which is 0 or more."""
         wanted, place = np.unique(precision * self._span, return_inverse=True)
-        nodes = self._followed(wanted.max(initial=0))
-        points = np.array([node.point for node in nodes])
-        after = np.searchsorted([node.reached for node in nodes], wanted).clip(1)
-        share = (wanted - points[after - 1, -1]) / (points[after, -1] - points[after - 1, -1])
-        guesses = points[after - 1] + share[:, None] * (points[after] - points[after - 1])
-        guesses[:, -1] = wanted
-        pieces = np.array_split(guesses, guesses.size * guesses.shape[1] // _NUMBERS_AT_ONCE + 1)
-        logits, rates = (np.concatenate(part) for part in zip(*map(self._settled, pieces), strict=True))
+        logits, rates = self._solved(wanted)
         plays = []
         for part in self._parts:
             log_play = log_softmax(logits[:, part], axis=1)
@@ -84,9 +81,30 @@ class LogitBranch:
 
     def end(self) -> list[Floats]:
         """Each role's play in the Nash equilibrium that the branch approaches."""
-        logits = self._followed(END)[-1].point
+        logits = self._last()
         plays = [softmax(logits[part]) for part in self._parts]
         return [kept / kept.sum() for kept in (play * (play > 1e-12) for play in plays)]
+
+    def _last(self) -> Floats:
+        # In a degenerate game, rounding may hide the last stretch.
+        node = self._followed(END / 1000)[-1]
+        with suppress(LostBranch):
+            for _ in range(MOST_STEPS // 10):
+                if (node := self._next(node)).reached >= END:
+                    break
+        return node.point
+
+    def _solved(self, wanted: Floats) -> tuple[Floats, Floats]:
+        """The logits at each λ, and their derivatives in it."""
+        nodes = self._followed(wanted.max(initial=0))
+        points = np.array([node.point for node in nodes])
+        after = np.searchsorted([node.reached for node in nodes], wanted).clip(1)
+        share = (wanted - points[after - 1, -1]) / (points[after, -1] - points[after - 1, -1])
+        guesses = points[after - 1] + share[:, None] * (points[after] - points[after - 1])
+        guesses[:, -1] = wanted
+        pieces = np.array_split(guesses, guesses.size * guesses.shape[1] // _NUMBERS_AT_ONCE + 1)
+        logits, rates = zip(*map(self._settled, pieces), strict=True)
+        return np.concatenate(logits), np.concatenate(rates)
 
     def _residual(self, point: Floats) -> Floats:
         """Logits less λ × each action's lead over the mean payoff, which keeps those of actions in use small."""
@@ -122,9 +140,8 @@ class LogitBranch:
             jacobian = self._jacobian(here)
             sides = np.stack([self._residual(here), jacobian[..., -1]], axis=-1)
             move, rates[unsettled] = np.moveaxis(-np.linalg.solve(jacobian[..., :-1] + ridge, sides), -1, 0)
-            scale = 1 + np.abs(here[:, :-1])
-            exact = np.abs(sides[..., 0] / scale).max(axis=1) <= 1e-15 * (1 + here[:, -1])
-            size = np.abs(move / scale).max(axis=1) * ~exact
+            exact = np.abs(sides[..., 0]).max(axis=1) <= _ROUNDING * here[:, -1]
+            size = np.abs(move / (1 + np.abs(here[:, :-1]))).max(axis=1) * ~exact
             points[unsettled, :-1] += move * (~exact / np.maximum(1, size / _LONGEST))[:, None]
             if not len(unsettled := unsettled[size > 1e-8]):
                 return points[:, :-1], rates
@@ -142,35 +159,78 @@ class LogitBranch:
         return nodes
 
     def _next(self, node: _Node) -> _Node:
-        """The step is halved until it is safe."""
+        """The step is halved until it is safe. If none is, there is a fork or a turn, and the shortest passes it."""
         scale = 1 + np.abs(node.point)
         heading = node.tangent / scale / np.linalg.norm(node.tangent / scale)
-        step = node.step
-        while step > _SHORTEST**2:
+        falling = node.step / 2.0 ** np.arange(np.log2(node.step / _SHORTEST))
+        rising = _SHORTEST * 2.0 ** np.arange(np.log2(_LONGEST / _SHORTEST))
+        for attempt, step in enumerate([*falling, *rising]):
             found = self._corrected(node.point + step * scale * heading / np.abs(heading).max(), heading, scale, step)
-            if found is not None:
-                point, tangent, orientation = found
-                smooth = tangent @ heading > _LEAST_COSINE * np.linalg.norm(tangent)
-                turns = tangent[-1] < 0 < heading[-1] and point[-1] * (1 + step) > node.reached
-                if step < _SHORTEST or (smooth and not turns and orientation == node.orientation):
-                    longer = min(_LONGEST, step * (2 if step == node.step else 1))
-                    return _Node(point, tangent * scale, orientation, longer, max(node.reached, point[-1]))
-            step /= 2
+            if found is None:
+                continue
+            point, tangent, orientation = found
+            smooth = tangent @ heading > _LEAST_COSINE * np.linalg.norm(tangent)
+            turns = tangent[-1] < 0 < heading[-1] and point[-1] * (1 + step) > node.reached
+            if attempt >= len(falling) or (smooth and not turns and orientation == node.orientation):
+                following = min(_LONGEST, step * (1 if attempt else 2))
+                return _Node(point, tangent * scale, orientation, following, max(node.reached, point[-1]))
         raise LostBranch
 
     def _corrected(
         self, point: Floats, heading: Floats, scale: Floats, step: float
     ) -> tuple[Floats, Floats, float] | None:
         """The branch's point square to the heading from this one, with its tangent and orientation, if it is near."""
-        allowed = step / 4 + 1e-9
+        allowed = step / 4
         while True:
-            bordered = np.vstack([self._jacobian(point) * scale, heading])
-            sides = np.column_stack([np.append(-self._residual(point), 0), np.arange(len(point)) == len(point) - 1])
+            bordered, residual = np.vstack([self._jacobian(point) * scale, heading]), self._residual(point)
             if not (orientation := np.linalg.slogdet(bordered).sign):
                 return None
+            sides = np.column_stack([np.append(-residual, 0), np.arange(len(point)) == len(point) - 1])
             move, tangent = np.linalg.solve(bordered, sides).T
+            if np.abs(residual).max() <= _ROUNDING * point[-1]:
+                return point, tangent, orientation
             if not (size := np.abs(move).max()) <= allowed:
                 return None
             point, allowed = point + move * scale, size / 2
-            if size < 1e-4 * step + 1e-9:
+            if size < 1e-4 * step:
                 return point, tangent, orientation
+
+
+class SampledBranch(LogitBranch):
+    """For payoffs from a sample, which are too rough for Newton's method.
+
+    The logit dynamic settles at each λ of a rising series, and a smooth curve joins those points.
+    """
+
+    def _solved(self, wanted: Floats) -> tuple[Floats, Floats]:
+        # Past the last point, logits grow in proportion to λ.
+        within = np.minimum(wanted, self._curve.x[-1])
+        rates = np.where((within < wanted)[:, None], self._last() / self._curve.x[-1], self._curve(within, 1))
+        return self._curve(within) + (wanted - within)[:, None] * rates, rates
+
+    def _last(self) -> Floats:
+        return np.asarray(self._curve(self._curve.x[-1]))
+
+    @cached_property
+    def _curve(self) -> Any:
+        from scipy.interpolate import PchipInterpolator
+
+        (role,), precisions = self._roles, np.append(0, np.geomspace(0.5, 1000, 160))
+        play, points = softmax(np.zeros(len(role.table))), []
+        for precision in precisions:
+            for _ in range(50):
+                recent = []
+                for _ in range(20):
+                    recent.append(role.expected(play) / self._span)
+                    play = 0.9 * play + 0.1 * softmax(precision * recent[-1])
+                payoffs = np.mean(recent, axis=0)
+                if np.abs(softmax(precision * payoffs) - play).sum() < 0.002 + 0.0005 * precision:
+                    break
+            else:
+                raise LostBranch
+            points.append(precision * (payoffs - payoffs @ play))
+        return PchipInterpolator(precisions, points)
+
+
+def branch_of(roles: Sequence[Payoffs]) -> LogitBranch:
+    return (LogitBranch if all(role.linear or role.exact for role in roles) else SampledBranch)(roles)
