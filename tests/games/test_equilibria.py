@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rulelearning.core.errors import DataError
 from rulelearning.games.game import Game
 
 

@@ -29,8 +29,10 @@ def test_choices_are_described_without_games(write):
         read(write(CHOICES))
 
 
-def test_a_prior_that_cannot_be_found_is_asked_for(write):
+def test_a_prior_from_the_logit_branch_is_named_and_one_that_cannot_be_found_is_asked_for(write, monkeypatch):
     payoffs = np.random.default_rng(0).random((26, 26)) * (1 - np.eye(26))
+    assert "end of the logit branch" in check(write(CHOICES), Game(payoffs)).notes[-1]
+    monkeypatch.setattr("rulelearning.games.solutions.logit.MOST_STEPS", 2)
     assert "State it with nash" in str(check(write(CHOICES), Game(payoffs)))
 
 

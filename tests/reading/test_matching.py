@@ -84,7 +84,9 @@ def test_payoffs_of_a_minimum_effort_game(frame):
     assert not read(frame, game).reading.warnings
     with pytest.raises(DataError, match="row 2: the payoff is 80"):
         read(frame.replace({60: 80}), game)
-    assert "3 for 4 players" in read(frame[frame.subject < 4], game).reading.warnings[0]
+    assert "3 for 4 players" in read(frame.assign(group=1).drop(index=3), game).reading.warnings[0]
+    with pytest.raises(DataError, match="has 3 members, and is never whole"):
+        read(frame[frame.subject < 4], game)
 
 
 def test_messages_about_unknown_partners_give_each_way_out(frame, game):

@@ -147,7 +147,7 @@ def _choices(command: ArgumentParser) -> None:
     _repeated(group, "--order", type=run_order, metavar="[SESSION=]RUN,RUN", help="the order in which runs were played")
     group.add_argument("--pages", type=counts, metavar="N,N", help="oTree's page index of the choice in rounds 1 and 2")
     group.add_argument("--encoding", metavar="NAME", help="the code page of text files, such as cp1251")
-    group.add_argument("--feedback", choices=["session", "group", "partner"], help="whose choices subjects were shown")
+    group.add_argument("--feedback", choices=["session", "group", "partner", "statistic"], help="what was shown")
 
 
 def _design(command: ArgumentParser, params: str) -> None:

@@ -58,12 +58,15 @@ class Description:
     def notes(self) -> list[str]:
         reading = self.data.reading
         if self.has_games:
-            return [*reading.notes, *reading.warnings, *rescaling_notes(self.data)]
+            return [*reading.notes, *reading.warnings, *rescaling_notes(self.data), *self._solving_notes()]
         return [
             *reading.notes,
             *reading.warnings,
             "No games were given. A fit needs them: --games FILE (in Python, games=).",
         ]
+
+    def _solving_notes(self) -> list[str]:
+        return [note for game in list(self.data.games.values())[:SHOWN_GAMES] for note in game.sides[0].notes]
 
     def to_dict(self) -> dict[str, Any]:
         data, chosen = self.data, _chosen(self.data)

@@ -68,7 +68,10 @@ class Experiment:
     """The files' other columns, which `column` gives. They do not count in the digest."""
 
     feedback: Feedback | None = "session"
-    """Whose choices subjects were shown, or only their group's statistic. None where there are groups or partners and nobody has said."""
+    """Whose choices subjects were shown, or that they saw only their group's statistic.
+
+    None where there are groups or partners and nobody has said.
+    """
     anonymous: bool = False
     """True for counts per action, whose subjects are made up and have no histories."""
     simulated: bool = False

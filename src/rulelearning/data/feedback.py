@@ -28,7 +28,7 @@ def require_feedback(data: Experiment) -> None:
         raise DataError(
             "These data have groups or partners within a session, and no file records whose choices subjects "
             'were shown. State it with feedback= (--feedback): "session" if everyone\'s, "group" if their '
-            "group's, \"partner\" if only their partner's, or \"statistic\" if only their group's total, mean, "
+            'group\'s, "partner" if only their partner\'s, or "statistic" if only their group\'s total, mean, '
             "minimum or the like."
         )
     if data.feedback != "statistic":

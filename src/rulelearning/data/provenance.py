@@ -36,6 +36,8 @@ class Reading:
     """Cells that hold a field's initial value, in rounds that the participant never reached."""
     timeouts: int = 0
     """Choices that are taken as missing, since the time ran out."""
+    moved: int = 0
+    """Choices between two actions, which a game with `nearest` takes as the nearer."""
     drop_outs: int = 0
     """Subjects whose choices stop before their session's do."""
     missing: int = 0

@@ -12,6 +12,7 @@ _SEEN = {
     "session": "their whole session's choices",
     "group": "their group's choices",
     "partner": "their partner's choice",
+    "statistic": "only their group's statistic",
 }
 
 
@@ -30,6 +31,8 @@ def seen(data: Experiment) -> str:
     if data.feedback is not None:
         return f"Subjects are taken to have seen {_SEEN[data.feedback]}."
     options = ["session"] + ["group"] * (data.group is not None)
+    if all(side.in_groups for side in data.sides):
+        options.insert(1, "statistic")
     if data.partner is not None or data.partner_action is not None or _in_pairs(data):
         options.append("partner")
     return (

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulelearning.core.arrays import Ints
-from rulelearning.core.words import listing
+from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import UNKNOWN, Column, folded, positions
+from rulelearning.data.labels import UNKNOWN, Column, folded, positions, value
 from rulelearning.games.side import Side
 
 
@@ -21,6 +21,12 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
     # A row without a game, the last menu, can have no action.
     table = np.array([_matched(column.labels, actions, "+" in rows.log.fields[name]) for actions in [*menus, ()]])
     action = table[np.array([*(menus[each.actions] for each in choosers), len(menus)])[side], column.codes]
+    for i, chooser in enumerate(choosers):
+        if chooser.nearest and (between := (side == i) & (action == UNKNOWN)).any():
+            action[between] = _nearest(column.labels, chooser)[column.codes[between]]
+            if name == "action" and (moved := int(np.count_nonzero(action[between] != UNKNOWN))):
+                rows.log.counts["moved"] += moved
+                rows.log.warnings.append(f"In {chooser.title}, {counted(moved, 'choice')} moved to the nearest action.")
     if not (action == UNKNOWN).any():
         return np.asarray(action)
     row = rows.first(action == UNKNOWN)
@@ -29,14 +35,25 @@ def action_numbers(rows: Rows, name: str, sides: Sequence[Side], side: Ints) -> 
         raise rows.error(row, f"{what} has no game or no role beside it. Fill that in.")
     chooser = choosers[side[row]]
     timeout = rows.tables[rows.table[row]].format.startswith("oTree") and folded(column[row]) == "0"
+    rounds = not chooser.nearest and chooser.values is not None and _nearest([column[row]], chooser)[0] != UNKNOWN
     garbled = not (column[row].isascii() or rows.tables[rows.table[row]].typed)
     raise rows.error(
         row,
-        f"{what} is not in {chooser.title} ({listing(chooser.actions)}). "
+        f"{what} is not in {chooser.title} ({chooser.action_list}). "
         + f"oTree saves 0 when a page times out; name a field that says so with {column_option('timeout')}. " * timeout
         + "Correct the row, or list the action in the game as the file spells it."
+        + " To take the nearest action, add nearest = true to the game." * bool(rounds)
         + " If its letters look wrong, name the file's code page with --encoding." * garbled,
     )
+
+
+def _nearest(labels: list[str], chooser: Side) -> Ints:
+    """The action nearest to each number that lies among them. Halves go up and down in turn, so as not to bias."""
+    assert chooser.values is not None
+    numbers = np.array([value(text) if positions([text], [repr(value(text))])[0] == 0 else np.nan for text in labels])
+    rising = np.argsort(chooser.values)
+    place = np.interp(numbers, chooser.values[rising], np.arange(len(rising)), left=np.nan, right=np.nan).round(9)
+    return np.where(np.isnan(place), UNKNOWN, rising[np.nan_to_num(place).round().astype(int)])
 
 
 def _matched(labels: list[str], actions: tuple[str, ...], joined: bool) -> Ints:

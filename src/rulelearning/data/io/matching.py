@@ -168,9 +168,23 @@ def _note_sizes(data: Experiment, rows: Rows) -> None:
         paired = data.partner is not None or data.partner_action is not None
         way_out = "" if paired else f" If they played in pairs, add {column_option('partner_action')} or the partner."
         rows.log.warnings.append(f"For {counted(alone, 'choice')} the file does not say whom the subject met.{way_out}")
+    # A subject whose group is never whole would never learn what its actions earn.
+    if (short := chose & (size > 1) & (size < players) & (not data.anonymous)).any():
+        subject = np.repeat(data.subject_starts[:-1], np.diff(data.slot_starts)) + data.slot_positions()
+        history = dense(subject, data.side)
+        short &= ~np.isin(history, history[size >= players])
+    if short.any():
+        first = int(short.argmax())
+        raise DataError(
+            f"In {rows.sources}, {data.place(first)}: the group has {size[first]} members, and is never whole for "
+            f"{data.sides[data.side[first]].title}, which has {players[first]} players. For groups of several sizes, "
+            f"write a game for each, and name the field that tells them apart with {column_option('game')}. For "
+            "a member whose choices were lost, add rows with a blank action."
+        )
     if (odd := chose & (players > 2) & (size != players)).any():
         first = int(odd.argmax())
         rows.log.warnings.append(
             f"{counted(int(odd.sum()), 'choice')} came from groups of another size than the game's, such as "
-            f"{size[first]} for {players[first]} players. There the others are taken as independent draws."
+            f"{size[first]} for {players[first]} players. In a larger one the others are taken as independent "
+            "draws; in a smaller one, payoffs are taken as unknown."
         )

@@ -18,7 +18,7 @@ def _by_side(data: Experiment) -> Iterator[tuple[int, Ints]]:
     slots = slots[np.argsort(data.side[slots], kind="stable")]
     ends = np.searchsorted(data.side[slots], np.arange(len(data.sides) + 1))
     for i, side in enumerate(data.sides):
-        step = 2**20 // max(side.matrix.shape)
+        step = 2**20 // max(len(side.actions), len(side.other_actions))
         for start in range(ends[i], ends[i + 1], step):
             yield i, slots[start : min(start + step, ends[i + 1])]
 
@@ -64,7 +64,7 @@ def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None)
     codes, pools = pd.factorize(np.concatenate([place + data.side, place + opponent[data.side]]))
     own, faced = np.split(codes, 2)
     chose = data.action != MISSING
-    shape = (len(pools), max(max(side.matrix.shape) for side in data.sides))
+    shape = (len(pools), max(len(each.actions) for side in data.sides for each in (side, side.other)))
     counts = csr_array((np.ones(chose.sum(), dtype=np.int64), (own[chose], data.action[chose])), shape=shape)
     complete = (np.bincount(own[~chose], minlength=len(pools)) == 0)[faced] & (group != MISSING)
 
@@ -72,15 +72,18 @@ def _against_pool(data: Experiment, group: Ints, pool: str, paid: Floats | None)
     for i, slots in _by_side(data):
         side, action, each = data.sides[i], data.action[slots], np.arange(len(slots))
         met = counts[faced[slots]].toarray()[:, : len(side.other_actions)]
-        with_own[slots] = side.payoffs_against(met)[each, action]
+        if side.players == 2:
+            with_own[slots] = side.payoffs_against(met)[each, action]
         if side.other is side:
             met[each, action] -= 1
         size = met.sum(axis=1)
-        mean[slots] = side.payoffs_against(met)[each, action]
+        # Nobody in a larger game is paid against fewer or more than its players.
+        payable = (size == side.players - 1) | (side.players == 2)
+        mean[slots[payable]] = side.payoffs_against(met[payable])[each[: payable.sum()], action[payable]]
         total[slots] = mean[slots] * size
         if side.in_groups:
             complete[slots] &= size == side.players - 1
-        if paid is not None:
+        if paid is not None and side.players == 2:
             cells = side.matrix[action]
             any_one[slots] = cells[each, np.where(met > 0, np.abs(cells - paid[slots, None]), np.inf).argmin(1)]
         expected[:, slots[(size == 0) | (group[slots] == MISSING)]] = np.nan

@@ -15,6 +15,9 @@ from rulelearning.data.labels import BLANKS, Column
 def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     """Pass if one way of paying explains every row. A laboratory program's own column only earns a note."""
     field = rows.log.fields["payoff"]
+    if rows.log.counts["moved"]:
+        rows.log.notes.append("Payoffs were not checked, since choices were moved to the nearest action.")
+        return
     binding = not rows.exported or "payoff" in rows.request.columns
     paid, tolerance = _numbers(rows["payoff"].used())
     chose = data.action[slot] != MISSING

@@ -52,7 +52,8 @@ def read(
     CSV, Excel, Stata, oTree and z-Tree files are told apart by their content. `games` is a file, a Game or
     `{name: Game}`; without it, games.toml beside the first file is used. `columns={"session": "Date"}`
     names the field behind a column, "a+b" joins fields and "" ignores one. `where={"Treatment": 2}` keeps
-    some rows. `feedback` says whose choices subjects were shown: "session", "group" or "partner".
+    some rows. `feedback` says whose choices subjects were shown: "session", "group" or "partner";
+    or "statistic", if only their group's total, mean, minimum or the like.
     `order` lists the runs as they were played, for all sessions or by session. `pages` is oTree's page index of
     the choice in rounds 1 and 2. `encoding` names a text file's code page.
     The result's `reading` says what was left out or assumed.

@@ -1,7 +1,6 @@
 """The logit equilibria x = softmax(λ u(x)) on the branch from uniform play (McKelvey and Palfrey 1995).
 
-The branch is followed by arc length, in logits, with a tangent predictor and Newton's corrector (Turocy 2005,
-"A dynamic homotopy interpretation of the logistic quantal response equilibrium correspondence"). So it may bend
+The branch is followed by arc length, in logits, with a tangent predictor and Newton's corrector, so it may bend
 back. At a fork it goes straight on, which keeps any symmetry of the game.
 """
 
