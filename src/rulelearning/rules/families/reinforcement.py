@@ -10,6 +10,8 @@ from rulelearning.parameters.parameter import Parameter
 from rulelearning.rules.rule import Params, Rule, State
 from rulelearning.rules.view import GameView, Seen
 
+_TINY = 1e-290
+
 
 @dataclass
 class Reinforcement(Rule):
@@ -36,15 +38,33 @@ class Reinforcement(Rule):
         return game.low if self.reference is None else self.reference
 
     def start(self, game: GameView, params: Params) -> State:
+        """The propensities q are kept as their total and their shares p, and each of those also in a form for its log.
+
+        A share is `last` × exp(`fade`), where `last` is its latest value that was not tiny.
+        """
         mean = game.payoffs(game.other.uniform).mean(axis=-1, keepdims=True)
-        return {"q": params["reinforcement_strength"] * (mean - self._zero(game)) * game.uniform}
+        total = params["reinforcement_strength"] * (mean - self._zero(game))
+        return {"total": total, "log_total": np.log(total), "p": game.uniform, "last": game.uniform, "fade": 0.0}
 
     def play(self, state: State, game: GameView, params: Params) -> Floats:
-        total = state["q"].sum(axis=-1, keepdims=True)
-        return np.where(total > 0, state["q"] / total, game.uniform)
+        return np.asarray(state["p"])
+
+    def log_play(self, state: State, game: GameView, params: Params) -> Floats:
+        return np.asarray(np.log(state["last"]) + state["fade"])
 
     def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
-        s, spill = seen.choice, params["reinforcement_spill"]
+        """q ← (1 − forgetting) q + earned × spread."""
+        s, spill, keep = seen.choice, params["reinforcement_spill"], 1 - params["reinforcement_forgetting"]
         earned = np.maximum((s * seen.payoffs).sum(axis=-1, keepdims=True) - self._zero(game), 0)
         spread = (1 - spill) * s + spill * ((1 - s) / (game.n_actions - 1))
-        return {"q": (1 - params["reinforcement_forgetting"]) * state["q"] + earned * spread}
+        kept, log_kept, gains = keep * state["total"], np.log(keep) + state["log_total"], earned > 0
+        total = kept + earned
+        log_total = np.where(gains, np.log(total), log_kept)
+        # Where nothing is earned the shares stay, unless all is forgotten.
+        old, new = np.where(gains, kept / total, keep > 0), np.where(gains, earned / total, keep == 0)
+        p = old * state["p"] + new * np.where(gains, spread, game.uniform)
+        last, fade = (
+            np.where(p > _TINY, p, state["last"]),
+            np.where(p > _TINY, 0, state["fade"] + (log_kept - log_total)),
+        )
+        return {"total": total, "log_total": log_total, "p": p, "last": last, "fade": fade}
