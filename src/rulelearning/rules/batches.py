@@ -36,12 +36,12 @@ class ByIdentity(Generic[Derived]):
         return derived
 
 
-def seen_part(streams: Streams, part: str, cells: Ints, side: Side) -> tuple[Floats, Bools]:
+def seen_part(streams: Streams, part: str, cells: Ints | slice, side: Side) -> tuple[Floats, Bools]:
     """A part of `Seen` in cells of games like this one, with a stand-in where it is unknown; and where it is known."""
     source = {"shares": streams.shown, "own_shares": streams.own_role, "payoffs": streams.earned}.get(part)
     width = len(side.other_actions if part == "shares" else side.actions)
     values = (streams.counts if source is None else source)[cells, :width]
-    values = np.moveaxis(np.ascontiguousarray(np.moveaxis(values, -1, 0)), 0, -1)
+    values = values.transpose(-1, *range(values.ndim - 1)).copy().transpose(*range(1, values.ndim), 0)
     if source is None:
         with np.errstate(invalid="ignore"):
             values /= values.sum(axis=-1, keepdims=True)

@@ -12,11 +12,11 @@ from rulelearning.core.arrays import Floats, Ints, offsets, ranges
 from rulelearning.data.streams import Streams
 from rulelearning.engine.single_rule import programs
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.batches import ByIdentity
+from rulelearning.rules.batches import Batch, ByIdentity
 from rulelearning.rules.compiled import CompiledRule
 from rulelearning.rules.rule import Rule
 from rulelearning.rules.symbols import Untraceable
-from rulelearning.rules.uncompiled import Plays, UncompiledRule
+from rulelearning.rules.uncompiled import Plays, Stepping, UncompiledRule
 
 __all__ = ["BoundRule", "Plays", "bind"]
 
@@ -24,7 +24,7 @@ __all__ = ["BoundRule", "Plays", "bind"]
 class BoundRule(UncompiledRule):
     """Values are [run or 1, parameter], in the order of `parameters`. Threads may call it at once.
 
-    Compiled code gives NaN for a play that breaks the interface. The rule's own steps then name the fault.
+    Compiled code marks results that break the interface. The rule's own steps then name the fault.
     """
 
     def __init__(self, rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> None:
@@ -48,6 +48,9 @@ class BoundRule(UncompiledRule):
         """Why the rule runs in NumPy, if it does."""
         return self._compiled if isinstance(self._compiled, str) else None
 
+    def _faulty(self, play: Floats, reward: Floats) -> bool:
+        return self._checked and bool(np.isnan(play).any() or np.isinf(reward).any())
+
     def plays(self, values: Floats, runs: Ints, *, gradient: bool = False, jobs: int = 1, alone: bool = False) -> Plays:
         if self._compiled is None:
             return self._constant_plays[alone].get(runs, partial(super().plays, values, alone=alone))
@@ -55,7 +58,7 @@ class BoundRule(UncompiledRule):
             members, actions = 1 if alone else self.members, self.streams.counts.shape[1]
             options = members, actions, alone or self.in_logs, gradient
             play, changes, reward, reward_changes = self._compiled.run(programs.plays, options, values, runs, jobs)
-            if not (self._checked and np.isnan(play).any()):
+            if not self._faulty(play, reward):
                 cells, count = len(play), len(self.parameters) * gradient
                 changes = changes.reshape(cells, members, count, actions)
                 rewards = reward.ravel(), reward_changes.reshape(reward.size, count)
@@ -79,6 +82,23 @@ class BoundRule(UncompiledRule):
         if by_run:
             return np.add.reduceat(terms, starts := offsets(lengths)[:-1]), np.add.reduceat(scores, starts)
         return terms, scores
+
+    def _stepping(self, batch: Batch, values: Floats) -> Stepping:
+        options, own = (self.members, self.streams.counts.shape[1], self.in_logs), super()._stepping(batch, values)
+        compiled = self._compiled.stepper(batch, options, values) if isinstance(self._compiled, CompiledRule) else None
+        if compiled is None:
+            return own
+        taken = 0
+
+        def step(period: int) -> tuple[Floats, Floats]:
+            nonlocal taken
+            play, reward, *_ = compiled(period)
+            if not self._faulty(play, reward):
+                return play.reshape(-1, *options[:2]), reward.ravel()
+            periods, taken = range(taken, period + 1), period + 1
+            return [own(earlier) for earlier in periods][-1]
+
+        return step
 
 
 def bind(rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> BoundRule:

@@ -10,109 +10,122 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints, offsets, places_by, ranges
 from rulelearning.data.streams import Streams
-from rulelearning.engine.single_rule import graph, interpreter, kernel, programs
-from rulelearning.engine.single_rule.blocks import Blocks
+from rulelearning.engine.single_rule import interpreter, kernel, programs
+from rulelearning.engine.single_rule.blocks import Blocks, Tables
 from rulelearning.engine.single_rule.graph import Node, Program
 from rulelearning.engine.single_rule.steps import Steps, simplified
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.batches import ByIdentity, seen_part
+from rulelearning.rules.batches import Batch, ByIdentity, seen_part
 from rulelearning.rules.rule import Rule
 from rulelearning.rules.tracing import trace
 
-_MOST_NODES = 3000
-"""A larger graph takes too long to compile, and is interpreted."""
+Runner = Callable[[Program, Floats, Tables, int], None]
+"""It fills some runs' rows of the tables, given the values and a number of threads."""
 
 
-@cache
-def _leaves(steps: Steps) -> tuple[tuple[Node, ...], tuple[Node, ...], bool]:
-    """The columns and the constants that its programs read, and whether they can be compiled."""
-    nodes = graph.needed(
-        steps.recursions, [*steps.roots, *steps.highs, programs.counts(steps.actions), programs.CHOSEN]
-    )[1]
-    columns, constants = (tuple(part for part in nodes if part.op == op) for op in ("column", "constant"))
-    return columns, constants, len(nodes) <= _MOST_NODES and all(part.op != "payoffs" for part in nodes)
+def _seen(streams: Streams, side: int, cells: Ints | slice, columns: Sequence[Node]) -> dict[Node, Floats]:
+    """Columns of the data, by their names, in cells of games like this one."""
+    parts = cache(partial(seen_part, streams, cells=cells, side=streams.sides[side]))
+
+    def values(name: str, width: int) -> Floats:
+        if name == "counts":
+            return streams.counts[cells, :width]
+        if name == "chosen":
+            return streams.counts[cells] @ np.ones((streams.counts.shape[1], 1))
+        part = name.removesuffix(" known")
+        return np.asarray(parts(part)[part != name], float)
+
+    return {column: values(column.data, column.width) for column in columns}
 
 
 class _Group:
     """The games in which a rule has one graph."""
 
-    def __init__(self, steps: Steps, streams: Streams, traced: Mapping[int, dict[Node, Floats]]) -> None:
-        (self.steps, self._fixed), self.streams, self.sides = simplified(steps), streams, list(traced)
-        self._column_nodes, self._constant_nodes, self.compiles = _leaves(self.steps)
-        self._constants = dict(traced)
-        derived = [part for part in self._constant_nodes if isinstance(part.data, Node)]
-        for side, known in traced.items():
-            with np.errstate(all="ignore"):
-                found = interpreter.evaluate(
-                    [part.data for part in derived], known.__getitem__, streams.sides[side], {}
-                )
-            known |= zip(derived, found, strict=True)
+    def __init__(self, traced: Steps, streams: Streams, constants: Mapping[int, dict[Node, Floats]]) -> None:
+        self.traced, self.streams, self._constants, self._sides = traced, streams, constants, list(constants)
+        self.steps, self._fixed = simplified(traced)
+        self._inputs = programs.everything(self.steps)
+        self._places = np.full(len(streams.sides), -1)
+        self._places[self._sides] = np.arange(len(self._sides))
 
-    def _seen(self, side: int, column: Node, cells: Ints) -> Floats:
-        if column.data in ("counts", "chosen"):
-            counts = self.streams.counts[cells, : self.steps.actions]
-            return counts if column.data == "counts" else counts.sum(axis=1, keepdims=True)
-        known = isinstance(column.data, tuple)
-        part = seen_part(self.streams, column.data[1] if known else column.data, cells, self.streams.sides[side])
-        return np.asarray(part[known], float)
+    def _constant_rows(self, wanted: Sequence[Node]) -> Floats:
+        """[game, constant]. Those that are expressions in the others are computed at their first use."""
+        for side, known in self._constants.items():
+            if lacking := [part for part in wanted if part not in known]:
+                with np.errstate(all="ignore"):
+                    found = interpreter.evaluate(
+                        [part.data for part in lacking], known.__getitem__, self.streams.sides[side], {}
+                    )
+                known |= zip(lacking, found, strict=True)
+        return np.vstack(
+            [np.concatenate([[[]], *(known[part] for part in wanted)], axis=1) for known in self._constants.values()]
+        )
 
     @cached_property
     def _columns(self) -> dict[Node, Floats]:
         """All that no parameter moves, by cell."""
         streams, starts = self.streams, self.streams.run_starts
-        tables = tuple(
-            ((part.data if isinstance(part.data, Node) else part, part.width),) for part in self._column_nodes
-        )
-        program = Program(graph.needed(self._fixed, Program((), tables).roots)[0], tables)
-        columns = {part: np.empty((len(streams.side), part.width)) for part in self._column_nodes}
-        for side in self.sides:
+        derived = [part for part in self._inputs.columns if isinstance(part.data, Node)]
+        program = programs.by_cell(self._fixed, tuple(part.data for part in derived))
+        named = [part for part in (*self._inputs.columns, *program.columns) if part not in derived]
+        columns = _seen(streams, self._sides[0], slice(None), named)
+        columns |= {part: np.empty((len(streams.side), part.width)) for part in derived}
+        for side in self._sides if derived else []:
             runs = np.flatnonzero(streams.side[starts[:-1]] == side)
             firsts, lengths = starts[runs], starts[runs + 1] - starts[runs]
-            seen = partial(self._seen, side)
-            found = interpreter.run(program, streams.sides[side], self._constants[side], seen, _NONE, firsts, lengths)
+            game = interpreter.Game(streams.sides[side], self._constants[side], columns)
             cells = ranges(firsts, lengths)
-            for column, values in zip(columns.values(), found, strict=True):
-                column[cells] = values
-        return columns
+            for part, values in zip(
+                derived, interpreter.run(program, game, np.empty((1, 0)), firsts, lengths), strict=True
+            ):
+                columns[part][cells] = values
+        return {part: columns[part] for part in self._inputs.columns}
 
     def runner(self, sides: Ints, firsts: Ints, lengths: Ints, starts: Ints) -> Runner | None:
         """For those of these runs that are in its games."""
-        game = np.full(len(self.streams.sides), -1)
-        game[self.sides] = np.arange(len(self.sides))
-        if not len(runs := np.flatnonzero(game[sides] >= 0)):
+        if not len(runs := np.flatnonzero(self._places[sides] >= 0)):
             return None
-        games = game[sides[runs]]
+        games, constants = self._places[sides[runs]], self._constant_rows(self._inputs.constants)
+        if kernel.can_compile(self._inputs):
+            blocks = Blocks(runs, games, firsts[runs], lengths[runs], starts[runs], self._inputs.columns, constants)
+            blocks.fill(self._columns)
+            return lambda program, values, out, jobs: blocks.run(
+                kernel.compiled(program, self._inputs), values, out, jobs
+            )
+        by_side = [(side, runs[own]) for side, own in zip(self._sides, places_by(games), strict=False) if len(own)]
 
-        def interpret(program: Program, values: Floats, out: Floats, tables: Sequence[Floats], jobs: int) -> None:
-            for side, own in zip(self.sides, (runs[places] for places in places_by(games)), strict=False):
-                if len(own):
-                    found = interpreter.run(
-                        program,
-                        self.streams.sides[side],
-                        self._constants[side],
-                        lambda part, cells: self._columns[part][cells],
-                        values if len(values) == 1 else values[own],
-                        firsts[own],
-                        lengths[own],
-                    )
-                    rows = own if program.summed else ranges(starts[own], lengths[own])
-                    for table, part in zip(tables, found, strict=True):
-                        table[rows] = part
+        def interpret(program: Program, values: Floats, out: Tables, jobs: int) -> None:
+            for side, own in by_side:
+                game = interpreter.Game(self.streams.sides[side], self._constants[side], self._columns)
+                found = interpreter.run(
+                    program, game, values[own] if len(values) > 1 else values, firsts[own], lengths[own]
+                )
+                rows = own if program.summed else ranges(starts[own], lengths[own])
+                for table, part in zip(out.tables, found, strict=True):
+                    table[rows] = part
 
-        if not self.compiles:
-            return interpret
-        constants = np.block([[known[part] for part in self._constant_nodes] for known in self._constants.values()])
-        blocks = Blocks(runs, games, firsts[runs], lengths[runs], starts[runs], [*self._columns.values()], constants)
+        return interpret
 
-        def run(program: Program, values: Floats, out: Floats, tables: Sequence[Floats], jobs: int) -> None:
-            function = kernel.compiled(program, self._column_nodes, self._constant_nodes)
-            blocks.run(function, values, out, len(tables[0]), jobs)
+    def stepper(self, batch: Batch, options: Sequence[Any], values: Floats) -> Callable[[int], list[Floats]] | None:
+        """`programs.one_period` for each period in turn, if it has all the batch's games and can be compiled."""
+        sides = self.streams.side[batch.cells[0]]
+        program, runs = programs.one_period(self.traced, *options), np.arange(len(sides))
+        if (self._places[sides] < 0).any() or not kernel.can_compile(program):
+            return None
+        columns, constants = program.columns, self._constant_rows(program.constants)
+        blocks = Blocks(runs, self._places[sides], runs, np.ones_like(runs), runs, columns, constants)
+        function, out = kernel.compiled(program, program), Tables(program, len(runs))
+        out.memory[:] = 0
+        states = {part: out.tables[2 + part.data] for part in columns if isinstance(part.data, int)}
+        named = [part for part in columns if part not in states and part is not programs.OPENS]
 
-        return run
+        def step(period: int) -> list[Floats]:
+            seen = _seen(self.streams, sides[0], batch.cells[max(period - 1, 0)], named)
+            blocks.fill(states | seen | {programs.OPENS: np.full((len(runs), 1), float(period == 0))})
+            blocks.run(function, values, out, 1)
+            return out.tables
 
-
-Runner = Callable[[Program, Floats, Floats, Sequence[Floats], int], None]
-_NONE = np.empty((1, 0))
+        return step
 
 
 class CompiledRule:
@@ -120,16 +133,13 @@ class CompiledRule:
 
     def __init__(self, rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> None:
         self.streams, self._count = streams, len(parameters)
-        parts = {part: part for part in ("shares", "own_shares", "payoffs", "choice")}
-        if streams.own_role is streams.shown:
-            parts["own_shares"] = "shares"
         sources = {"shares": streams.shown, "own_shares": streams.own_role, "payoffs": streams.earned}
-        gaps = {part for part, source in sources.items() if np.isnan(source[:, 0]).any()}
-        if not streams.counts.any(axis=1).all():
-            gaps.add("choice")
+        gaps = [part for part, source in sources.items() if np.isnan(source[:, 0]).any()]
+        if not (streams.counts @ np.ones(streams.counts.shape[1])).all():
+            gaps.append("choice")
         sides = np.unique(streams.side[streams.run_starts[:-1]]).tolist()
+        traced = trace(rule, [streams.sides[i] for i in sides], parameters, gaps, streams.own_role is streams.shown)
         alike: dict[Steps, dict[int, dict[Node, Floats]]] = {}
-        traced = trace(rule, [streams.sides[side] for side in sides], parameters, parts, gaps)
         for side, (steps, constants) in zip(sides, traced, strict=True):
             alike.setdefault(steps, {})[side] = constants
         self._groups = [_Group(steps, streams, constants) for steps, constants in alike.items()]
@@ -141,20 +151,23 @@ class CompiledRule:
         runners = [(group.steps, group.runner(sides, firsts, lengths, starts)) for group in self._groups]
         return int(starts[-1]), [(steps, runner) for steps, runner in runners if runner]
 
+    def _checked(self, values: Floats, runs: int) -> Floats:
+        """The kernel checks no index."""
+        if values.shape not in ((1, self._count), (runs, self._count)):
+            raise ValueError(f"values of shape {values.shape} for {runs} runs and {self._count} parameters")
+        return np.ascontiguousarray(values, float)
+
     def run(
         self, make: Callable[..., Program], options: Sequence[Any], values: Floats, runs: Ints, jobs: int
     ) -> list[Floats]:
         """The tables of the program `make(steps, *options)`, at values [run or 1, parameter]."""
-        values = np.ascontiguousarray(values, float)
-        if values.shape not in ((1, self._count), (len(runs), self._count)):
-            raise ValueError(f"values of shape {values.shape} for {len(runs)} runs and {self._count} parameters")
-        cells, runners = self._runners.get(runs, self._lay_out)
+        values, (cells, runners) = self._checked(values, len(runs)), self._runners.get(runs, self._lay_out)
         program = make(self._groups[0].steps, *options)
-        rows, widths = len(runs) if program.summed else cells, program.widths
-        out, tables, start = np.empty((rows + 1) * sum(widths)), [], 0
-        for width in widths:
-            tables.append(out[start : start + rows * width].reshape(rows, width))
-            start += (rows + 1) * width
+        out = Tables(program, len(runs) if program.summed else cells)
         for steps, runner in runners:
-            runner(make(steps, *options), values, out, tables, jobs)
-        return tables
+            runner(make(steps, *options), values, out, jobs)
+        return out.tables
+
+    def stepper(self, batch: Batch, options: Sequence[Any], values: Floats) -> Callable[[int], list[Floats]] | None:
+        values = self._checked(values, len(batch.rows))
+        return next(filter(None, (group.stepper(batch, options, values) for group in self._groups)), None)

@@ -98,6 +98,7 @@ class Rule:
 
     @property
     def built_in(self) -> bool:
+        """Whether it holds no code of a user's, so that its results need no checks and its graph can be kept."""
         return type(self).__module__.startswith("rulelearning.")
 
     @property

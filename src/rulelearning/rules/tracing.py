@@ -8,12 +8,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.engine.single_rule import graph
-from rulelearning.engine.single_rule.graph import NAN, ONE, Node, Recursion
+from rulelearning.engine.single_rule.graph import INFINITY, NAN, ONE, Node, Recursion
 from rulelearning.engine.single_rule.steps import Steps
 from rulelearning.games.side import Side
 from rulelearning.parameters.parameter import Parameter
@@ -24,6 +25,10 @@ from rulelearning.rules.symbols import Constants, Converted, Symbol, Untraceable
 from rulelearning.rules.view import GameView, Seen
 
 Result = TypeVar("Result")
+Traced = tuple[Steps, dict[Node, Floats]]
+"""A rule's steps in a game, and their constants."""
+_BUILT_IN: WeakKeyDictionary[Side, dict[str, Traced]] = WeakKeyDictionary()
+"""Users' rules are traced afresh, since their code or what it reads may have changed."""
 _LOCK = threading.Lock()
 
 
@@ -51,8 +56,9 @@ class _Game(GameView):
 
 
 class _Tracer:
-    def __init__(self, rule: Rule, side: Side, parts: Mapping[str, str], gaps: Collection[str]) -> None:
-        self.rule, self.game, self.constants, self._parts, self._gaps = rule, _Game(side), Constants(), parts, gaps
+    def __init__(self, rule: Rule, side: Side, gaps: Collection[str], one_role: bool) -> None:
+        self.rule, self.game, self.constants = rule, _Game(side), Constants()
+        self._gaps, self._one_role = gaps, one_role
 
     def _row(self, value: Any) -> Symbol:
         if (symbol := self.constants.symbol(value)).flat:
@@ -60,14 +66,15 @@ class _Tracer:
         return symbol
 
     def _part(self, part: str) -> tuple[Any, Any]:
-        width, name = (self.game.other if part == "shares" else self.game).n_actions, self._parts[part]
-        known = graph.node("column", data=("known", name)) if name in self._gaps else ONE
+        name = "shares" if part == "own_shares" and self._one_role else part
+        width = (self.game.other if name == "shares" else self.game).n_actions
+        known = graph.node("column", data=f"{name} known") if name in self._gaps else ONE
         row = Symbol(self.constants, graph.node("column", width=width, data=name), width)
         return row, Symbol(self.constants, known, 1, boolean=True)
 
     def _if_known(self, seen: Seen, value: Node, otherwise: Node) -> Node:
         known = ONE
-        for part in sorted({self._parts[part] for part in seen.read}):
+        for part in sorted(seen.read):
             known = known * self._part(part)[1].node
         return graph.where(known, value, otherwise)
 
@@ -123,8 +130,8 @@ class _Tracer:
             own: Any = self._row(rule.reward(dict(state), seen, game, params))
             if own.width != 1:
                 raise Untraceable("returns a reward of the wrong shape")
-            reward = self._if_known(seen, own.node, NAN)
-            checks.append(np.isfinite(own))
+            finite: Any = np.isfinite(own)
+            reward = graph.where(finite.node, self._if_known(seen, own.node, NAN), INFINITY)
         valid = ONE
         for check in [] if rule.built_in else checks:
             valid = valid * check.node
@@ -180,24 +187,24 @@ def _with_conversions(function: Callable[[], Result]) -> Result:
 
 
 def trace(
-    rule: Rule,
-    sides: Sequence[Side],
-    parameters: Mapping[str, Parameter],
-    parts: Mapping[str, str],
-    gaps: Collection[str],
-) -> list[tuple[Steps, dict[Node, Floats]]]:
-    """Each game's steps and constants. `parts` names the column of each part of `Seen`; those in `gaps` may be unknown.
+    rule: Rule, sides: Sequence[Side], parameters: Mapping[str, Parameter], gaps: Sequence[str], one_role: bool
+) -> list[Traced]:
+    """For each game. The parts of `Seen` in `gaps` may be unknown, and with `one_role` the two shares are the same.
 
     `Untraceable` says what stopped it, and where.
     """
+    key = repr((type(rule), vars(rule), parameters, gaps, one_role)) if rule.built_in else ""
 
-    def each_game() -> list[tuple[Steps, dict[Node, Floats]]]:
-        tracers = [_Tracer(rule, side, parts, gaps) for side in sides]
-        return [(tracer.steps(parameters), tracer.constants.values) for tracer in tracers]
+    def traced(side: Side) -> Traced:
+        known = _BUILT_IN.setdefault(side, {}) if rule.built_in else {}
+        if key not in known:
+            tracer = _Tracer(rule, side, gaps, one_role)
+            known[key] = tracer.steps(parameters), tracer.constants.values
+        return known[key]
 
     try:
         with np.errstate(all="ignore"):
-            return _with_conversions(each_game)
+            return _with_conversions(lambda: [traced(side) for side in sides])
     except Exception as error:
         reason = str(error) if isinstance(error, Untraceable) else f"does what the compiler lacks ({error})"
         if not (frames := _rules_frames(error)):

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, Ints, offsets
+from rulelearning.core.arrays import Floats, Ints, counting, offsets, places_by
 from rulelearning.data.streams import Streams
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.batches import ByIdentity, batch_runs
-from rulelearning.rules.rule import LogitRule, Params, Rule, State
+from rulelearning.rules.batches import Batch, ByIdentity, batch_runs
+from rulelearning.rules.rule import LogitRule, Params, Rule
 from rulelearning.rules.stepping import Stepper
 
+Stepping = Callable[[int], tuple[Floats, Floats]]
+"""For each period of a batch in turn: its play [run, member, action], and the rewards of the period before."""
 _NUDGE = 2e-8
 _JUMP = 1e-2
 """A change this large from one nudge is a jump, as where a best reply switches, and has no derivative.
@@ -64,8 +66,8 @@ class UncompiledRule:
         """[run]: the first level, if the rule has one."""
         self.members = streams.counts.shape[1] if rule.per_action else int(sizes.max())
 
-    def _steppers_of(self, runs: Ints, in_step: bool = False) -> list[Stepper]:
-        return [Stepper(self.rule, batch) for batch in batch_runs(self.streams, runs, in_step=in_step)]
+    def _steppers_of(self, runs: Ints) -> list[Stepper]:
+        return [Stepper(self.rule, batch) for batch in batch_runs(self.streams, runs)]
 
     def _params(self, values: Floats) -> Params:
         """From [copy, run or 1, parameter], or without the copies."""
@@ -113,33 +115,48 @@ class UncompiledRule:
                     out.reward[places, None], out.reward_derivatives[places, :, None] = _differences(reward, steps)
         return out
 
+    def _stepping(self, batch: Batch, values: Floats) -> Stepping:
+        stepper, params, state = Stepper(self.rule, batch), self._params(values), dict[str, Floats]()
+
+        @np.errstate(all="ignore")
+        def step(period: int) -> tuple[Floats, Floats]:
+            out = self._room(len(batch.rows), len(batch.rows), 0)
+            if period and self.has_reward:
+                out.reward[:, None] = stepper.reward(state, period - 1, params)
+            if period < len(batch.cells):
+                state.update(stepper.update(state, period - 1, params) if period else stepper.start(params))
+                for member, play in enumerate(stepper.play(state, params)):
+                    out.play[:, member, : play.shape[-1]] = play
+            return out.play, out.reward
+
+        return step
+
     def player(self, values: Floats) -> Callable[[int], Plays]:
         """For simulation, at each time in turn: the play of its cells, and the rewards of the cells before."""
-        streams, runs = self.streams, np.arange(len(self.family_sizes))
-        sizes, place = np.bincount(streams.time), np.empty(len(streams.time), np.int64)
-        order = np.argsort(streams.time, kind="stable")
-        place[order] = np.arange(len(order)) - offsets(sizes)[streams.time[order]]
-        steppers = self._steppers_of(runs, in_step=True)
-        states: dict[Stepper, State] = {}
+        time_of = self.streams.time
+        sizes, place = np.bincount(time_of), np.empty(len(time_of), np.int64)
+        place[np.concatenate(places_by(time_of))] = counting(sizes)
+        active: list[list[tuple[Batch, Stepping]]] = [[] for _ in sizes]
+        for batch in batch_runs(self.streams, np.arange(len(self.family_sizes)), in_step=True):
+            step, start = (
+                self._stepping(batch, values[batch.rows] if len(values) > 1 else values),
+                time_of[batch.cells[0, 0]],
+            )
+            for batches in active[start : start + len(batch.cells) + self.has_reward]:
+                batches.append((batch, step))
 
-        def put(table: Floats, stepper: Stepper, period: int, rows: Floats) -> None:
-            real, width = stepper.batch.real[period], rows.shape[-1]
-            table[place[stepper.batch.cells[period, real]], :width] = np.broadcast_to(rows, (len(real), width))[real]
+        def put(table: Floats, batch: Batch, period: int, rows: Floats) -> None:
+            real = slice(None) if batch.real[period].all() else batch.real[period]
+            table[place[batch.cells[period, real]]] = rows[real]
 
         def play(time: int) -> Plays:
             out = self._room(sizes[time], sizes[time - 1] if time else 0, 0)
-            for stepper in steppers:
-                batch = stepper.batch
-                if not 0 <= (period := time - streams.time[batch.cells[0, 0]]) <= len(batch.cells):
-                    continue
-                params = self._params(values if len(values) == 1 else values[batch.rows])
+            for batch, step in active[time]:
+                plays, rewards = step(period := time - time_of[batch.cells[0, 0]])
                 if period and self.has_reward:
-                    put(out.reward[:, None], stepper, period - 1, stepper.reward(states[stepper], period - 1, params))
+                    put(out.reward, batch, period - 1, rewards)
                 if period < len(batch.cells):
-                    state = stepper.update(states[stepper], period - 1, params) if period else stepper.start(params)
-                    states[stepper] = state
-                    for member, rows in enumerate(stepper.play(state, params)):
-                        put(out.play[:, member], stepper, period, rows)
+                    put(out.play, batch, period, plays)
             return out
 
-        return np.errstate(all="ignore")(play)
+        return play

@@ -5,9 +5,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from rulelearning.engine import simd
-
-LANES = simd.PIECE
+LANES = 8
+"""One register of AVX-512, or two of AVX2, whose work overlaps."""
 VECTOR, BITS, MASK = (f"<{LANES} x {kind}>" for kind in ("double", "i64", "i1"))
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _PREDICATES = {"less": "olt", "less_equal": "ole", "equal": "oeq", "not_equal": "une"}

@@ -18,7 +18,7 @@ against a belief, with their `payoffs_derivative`, where they are not linear in 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
@@ -139,6 +139,14 @@ def ordered(roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = la
     return found
 
 
+def substituted(roots: Iterable[Node], given: Mapping[Node, Node]) -> dict[Node, Node]:
+    """What each node becomes when those that are given are replaced."""
+    new: dict[Node, Node] = {}
+    for part in ordered(roots):
+        new[part] = given.get(part) or rebuilt(part, [new[arg] for arg in part.args])
+    return new
+
+
 class Recursion(NamedTuple):
     """A state, its value in a run's first period, and its value in the next period."""
 
@@ -155,19 +163,19 @@ def needed(recursions: Iterable[Recursion], roots: Iterable[Node]) -> tuple[tupl
     return kept, ordered([*roots, *(part for recursion in kept for part in recursion)])
 
 
-class Program(NamedTuple):
+class Program:
     """What to compute along each run."""
 
-    recursions: tuple[Recursion, ...]
-    tables: tuple[tuple[tuple[Node, int], ...], ...]
-    """The results. A table's row is these nodes, at these widths, end to end."""
-    summed: bool = False
-    """Whether a table has a row for each run, which sums its periods, or for each cell."""
-
-    @property
-    def roots(self) -> list[Node]:
-        return [part for table in self.tables for part, _ in table]
-
-    @property
-    def widths(self) -> list[int]:
-        return [sum(width for _, width in table) for table in self.tables]
+    def __init__(
+        self, recursions: Iterable[Recursion], tables: Sequence[Sequence[tuple[Node, int]]], summed: bool
+    ) -> None:
+        self.tables = [[(part, width) for part, width in table if width] for table in tables]
+        """The results. A table's row is these nodes, at these widths, end to end."""
+        self.summed = summed
+        """Whether a table has a row for each run, which sums its periods, or for each cell."""
+        self.widths = [sum(width for _, width in table) for table in self.tables]
+        self.roots = [part for table in self.tables for part, _ in table]
+        self.recursions, self.nodes = needed(recursions, self.roots)
+        self.columns, self.constants = (
+            tuple(part for part in self.nodes if part.op == op) for op in ("column", "constant")
+        )

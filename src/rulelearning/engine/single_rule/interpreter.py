@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,14 @@ from rulelearning.games.side import Side
 Values = dict[Node, Floats]
 """Each is [learner or 1, width]."""
 _MOST_NUMBERS = 200_000
-"""Cells × width that are computed at once, which bounds the memory."""
+"""Cells × actions that are computed at once, which bounds the memory."""
+
+
+class Game(NamedTuple):
+    side: Side
+    constants: Mapping[Node, Floats]
+    columns: Mapping[Node, Floats]
+    """By cell."""
 
 
 @cache
@@ -53,43 +61,25 @@ def evaluate(roots: Sequence[Node], leaf: Callable[[Node], Floats], side: Side, 
     return [known[root] for root in roots]
 
 
-def run(
-    program: Program,
-    side: Side,
-    constants: Mapping[Node, Floats],
-    column: Callable[[Node, Ints], Floats],
-    values: Floats,
-    firsts: Ints,
-    lengths: Ints,
-) -> list[Floats]:
+def run(program: Program, game: Game, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
     """The program's tables for runs of one game, from their first cells and their values [run or 1, parameter]."""
-    widest = max((part.width for part in program.roots + [r.state for r in program.recursions]), default=1)
-    pieces = np.flatnonzero(np.diff(np.cumsum(lengths) * widest // _MOST_NUMBERS)) + 1
-    found = []
-    with np.errstate(all="ignore"):
-        for runs in np.split(np.arange(len(firsts)), pieces):
-            own = values if len(values) == 1 else values[runs]
-            found.append(_run(program, side, constants, column, own, firsts[runs], lengths[runs]))
+    if len(firsts) == 1 or lengths.sum() * len(game.side.actions) <= _MOST_NUMBERS:
+        with np.errstate(all="ignore"):
+            return _run(program, game, values, firsts, lengths)
+    halves = np.s_[: len(firsts) // 2], np.s_[len(firsts) // 2 :]
+    found = [run(program, game, values[h] if len(values) > 1 else values, firsts[h], lengths[h]) for h in halves]
     return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
 
-def _run(
-    program: Program,
-    side: Side,
-    constants: Mapping[Node, Floats],
-    column: Callable[[Node, Ints], Floats],
-    values: Floats,
-    firsts: Ints,
-    lengths: Ints,
-) -> list[Floats]:
+def _run(program: Program, game: Game, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
     """The states go period by period, and then the results are computed for all cells at once."""
-    starts, recursions = offsets(lengths), program.recursions
+    starts, recursions, side = offsets(lengths), program.recursions, game.side
 
     def leaves(runs: Ints, cells: Ints) -> Callable[[Node], Floats]:
         def leaf(part: Node) -> Floats:
             if part.op == "parameter":
                 return (values if len(values) == 1 else values[runs])[:, part.data, None]
-            return constants[part] if part.op == "constant" else column(part, cells)
+            return game.constants[part] if part.op == "constant" else game.columns[part].take(cells, axis=0)
 
         return leaf
 
@@ -107,6 +97,8 @@ def _run(
     results = iter(evaluate(program.roots, everywhere, side, history))
     tables = [np.empty((starts[-1], width)) for width in program.widths]
     for table, parts in zip(tables, program.tables, strict=True):
-        for (_, width), end in zip(parts, np.cumsum([width for _, width in parts]), strict=True):
-            table[:, end - width : end] = next(results)
+        start = 0
+        for _, width in parts:
+            table[:, start : start + width] = next(results)
+            start += width
     return [np.add.reduceat(table, starts[:-1]) for table in tables] if program.summed else tables

@@ -23,6 +23,8 @@ _NUMBERS = ("count", "stride", "rows", "wait")
 _TYPE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(_POINTERS), *[ctypes.c_int64] * len(_NUMBERS))
 _UNROLLED_WIDTH, _UNROLLED_NODES = 6, 400
 """Up to this width, in a program of up to this size, rows stay in registers and their loops are unrolled."""
+_MOST_NODES = 3000
+"""A larger graph would take longer to compile than to interpret."""
 
 Index = str | int
 
@@ -39,8 +41,7 @@ class Kernel(NamedTuple):
     function: Callable[..., None]
     """Each thread takes blocks from the `queue`, two counters, and with `wait` it returns once all are done.
 
-    `stride` is the step from one run's values to the next's. `out` holds the tables end to end, each of `rows` rows
-    and a spare one for idle lanes.
+    `stride` is the step from one run's values to the next's. `out` is the memory of `Tables` with `rows` rows.
     """
     scratch: int
     """The floats of working memory that each thread needs."""
@@ -82,7 +83,7 @@ class _Writer(Assembly):
     def __init__(self, program: Program, columns: Sequence[Node], constants: Sequence[Node]) -> None:
         super().__init__()
         self.program, self.scratch = program, 0
-        self.nodes = graph.needed(program.recursions, program.roots)[1]
+        self.nodes = program.nodes
         self._unrolled = _UNROLLED_WIDTH if len(self.nodes) <= _UNROLLED_NODES else 1
         self._offsets = {
             part: at
@@ -252,13 +253,17 @@ class _Writer(Assembly):
         shared = ("out", "queue")
         pointers = [f"ptr {'' if name in shared else 'noalias '}%{name}" for name in _POINTERS]
         arguments = ", ".join(pointers + [f"i64 %{name}" for name in _NUMBERS])
-        head = f"define void @{machine_code.ENTRY}({arguments}) nounwind {{"
+        head = f"define void @{machine_code.ENTRY}({arguments}) nounwind alignstack(64) {{"
         return "\n".join([*self.declarations, head, *self.entry, *self.lines, "ret void", "}"])
 
 
+def can_compile(program: Program) -> bool:
+    return len(program.nodes) <= _MOST_NODES and all(part.op != "payoffs" for part in program.nodes)
+
+
 @cache
-def compiled(program: Program, columns: tuple[Node, ...], constants: tuple[Node, ...]) -> Kernel:
-    """The kernel that finds these columns in each period's row, and these constants in each game's, end to end."""
-    writer = _Writer(program, columns, constants)
+def compiled(program: Program, inputs: Program) -> Kernel:
+    """Each period's row has the columns of `inputs`, end to end, and each game's row its constants."""
+    writer = _Writer(program, inputs.columns, inputs.constants)
     function = _TYPE(machine_code.load(writer.module()))
     return Kernel(function, writer.scratch, sum(part.width for part in writer.nodes if part.args and part.varies))

@@ -10,6 +10,8 @@ from rulelearning.engine.single_rule.steps import Steps
 
 CHOSEN = graph.node("column", data="chosen")
 """The number of choices in a cell."""
+OPENS = graph.node("column", data="opens")
+"""Whether a cell is the first of its run."""
 
 
 def counts(actions: int) -> Node:
@@ -21,16 +23,21 @@ def _derivatives(steps: Steps, roots: Sequence[Node], gradient: bool) -> tuple[l
     return [*steps.recursions, *(r for recursions, _ in found for r in recursions)], [tangents for _, tangents in found]
 
 
-def _program(recursions: list[Recursion], tables: Sequence[Sequence[tuple[Node, int]]], summed: bool) -> Program:
-    program = Program((), tuple(tuple(part for part in table if part[1]) for table in tables), summed)
-    return program._replace(recursions=graph.needed(recursions, program.roots)[0])
-
-
 def _log_play(steps: Steps) -> Node:
     """That of the rule alone, whose family's members have equal shares."""
     if steps.logits:
         return graph.softmax(steps.logits, steps.actions)[1]
     return steps.log_play or apply("log", reduce(Node.__add__, steps.plays) / graph.number(len(steps.plays)))
+
+
+@cache
+def by_cell(recursions: tuple[Recursion, ...], rows: tuple[Node, ...]) -> Program:
+    return Program(recursions, [[(row, row.width)] for row in rows], summed=False)
+
+
+def everything(steps: Steps) -> Program:
+    """One that reads all the columns and constants that `plays` and `likelihood` may read."""
+    return by_cell(steps.recursions, (*steps.roots, *steps.highs, counts(steps.actions), CHOSEN))
 
 
 @cache
@@ -50,7 +57,27 @@ def plays(steps: Steps, members: int, actions: int, in_logs: bool, gradient: boo
         [(reward, 1) for reward in rewards],
         [(of[reward], 1) for reward in rewards for of in tangents],
     ]
-    return _program(recursions, tables, summed=False)
+    return Program(recursions, tables, summed=False)
+
+
+@cache
+def one_period(steps: Steps, members: int, actions: int, in_logs: bool) -> Program:
+    """For simulation: the play, the reward of the period before, and each state, as tables.
+
+    The columns are what was seen in that period, its states, and `OPENS`.
+    """
+    whole = plays(steps, members, actions, in_logs, False)
+    recursions, rewards = whole.recursions, [part for part, _ in whole.tables[2]]
+    old = {r.state: graph.node("column", width=r.state.width, data=i) for i, r in enumerate(recursions)}
+    before = graph.substituted([*rewards, *(r.next for r in recursions)], old)
+    states = {r.state: where(OPENS, r.first, before[r.next]) for r in recursions}
+    now = graph.substituted(whole.roots, states)
+    tables = [
+        [(now[part], width) for part, width in whole.tables[0]],
+        [(before[reward], 1) for reward in rewards],
+        *([(value, state.width)] for state, value in states.items()),
+    ]
+    return Program([], tables, summed=False)
 
 
 def _at_choice(row: Node, choice: Node) -> Node:
@@ -81,4 +108,4 @@ def likelihood(steps: Steps, one_choice: bool, gradient: bool, summed: bool) -> 
         scores = [graph.total(surprise * of[steps.logits], width) for of in tangents]
     else:
         scores = [of[term] for of in tangents]
-    return _program(recursions, [[(where(steps.valid, term, NAN), 1)], [(score, 1) for score in scores]], summed)
+    return Program(recursions, [[(where(steps.valid, term, NAN), 1)], [(score, 1) for score in scores]], summed)

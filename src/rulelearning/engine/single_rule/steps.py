@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -19,8 +19,9 @@ class Steps(NamedTuple):
     log_play: Node | None
     """The log of the play, where the rule gives that itself."""
     reward: Node | None
+    """NaN stands for the rule's payoff, and infinity for a reward that breaks the interface."""
     valid: Node
-    """Whether the results keep to the interface."""
+    """Whether the play keeps to the interface."""
     highs: tuple[Node, ...]
     """Each parameter's upper bound."""
 
@@ -28,12 +29,14 @@ class Steps(NamedTuple):
     def roots(self) -> list[Node]:
         return [part for part in (*self.plays, self.logits, self.log_play, self.reward, self.valid) if part]
 
-    def mapped(self, new: Callable[[Node], Node], recursions: tuple[Recursion, ...]) -> Steps:
-        logits, log_play, reward = (part and new(part) for part in (self.logits, self.log_play, self.reward))
-        plays = tuple(map(new, self.plays))
-        steps = Steps(self.actions, (), plays, logits, log_play, reward, new(self.valid), self.highs)
-        moved = [Recursion(r.state, new(r.first), new(r.next)) for r in recursions]
-        return steps._replace(recursions=graph.needed(moved, steps.roots)[0])
+
+def _substituted(steps: Steps, recursions: Sequence[Recursion], given: Mapping[Node, Node]) -> Steps:
+    new = graph.substituted([*steps.roots, *(part for recursion in recursions for part in recursion)], given)
+    logits, log_play, reward = (part and new[part] for part in (steps.logits, steps.log_play, steps.reward))
+    plays = tuple(new[play] for play in steps.plays)
+    steps = Steps(steps.actions, (), plays, logits, log_play, reward, new[steps.valid], steps.highs)
+    moved = [Recursion(r.state, new[r.first], new[r.next]) for r in recursions]
+    return steps._replace(recursions=graph.needed(moved, steps.roots)[0])
 
 
 def _moved_by_parameters(steps: Steps) -> set[Node]:
@@ -82,10 +85,7 @@ def _without_products(steps: Steps) -> Steps:
         if of_state and (recursion := _product_recursion(part, of[part.args[1]], moved)):
             added[part] = recursion
     recursions = (*steps.recursions, *added.values())
-    new: dict[Node, Node] = {}
-    for part in graph.ordered([*steps.roots, *(part for recursion in recursions for part in recursion)]):
-        new[part] = added[part].state if part in added else graph.rebuilt(part, [new[arg] for arg in part.args])
-    return steps.mapped(new.__getitem__, recursions)
+    return _substituted(steps, recursions, {part: recursion.state for part, recursion in added.items()})
 
 
 @cache
@@ -93,13 +93,10 @@ def simplified(steps: Steps) -> tuple[Steps, tuple[Recursion, ...]]:
     """The steps with a column or a constant in place of all that no parameter moves, and the recursions of that."""
     steps = _without_products(steps)
     moved = _moved_by_parameters(steps)
-    new: dict[Node, Node] = {}
-    for part in graph.needed(steps.recursions, steps.roots)[1]:
-        if part in moved:
-            new[part] = graph.rebuilt(part, [new[arg] for arg in part.args])
-        elif part.args or part.op == "state":
-            new[part] = node("column" if part.varies else "constant", width=part.width, data=part)
-        else:
-            new[part] = part
-    recursions = tuple(r for r in steps.recursions if r.state in moved)
-    return steps.mapped(new.__getitem__, recursions), tuple(r for r in steps.recursions if r.state not in moved)
+    fixed = {
+        part: node("column" if part.varies else "constant", width=part.width, data=part)
+        for part in graph.needed(steps.recursions, steps.roots)[1]
+        if part not in moved and (part.args or part.op == "state")
+    }
+    recursions = [r for r in steps.recursions if r.state in moved]
+    return _substituted(steps, recursions, fixed), tuple(r for r in steps.recursions if r.state in fixed)
