@@ -103,6 +103,18 @@ def test_a_sampled_contest_is_within_its_bound(players, target):
     assert_allclose(side.payoffs_against(counts[0]), [paid(table, own, others) for own in range(101)])
 
 
+@pytest.mark.parametrize("target", TARGETS[:6])
+def test_spans_find_the_same_winners_as_neighbours_do(target, monkeypatch):
+    table, rng = GUESS | {"actions": range(25), "players": 9, "closest_to": target}, np.random.default_rng(0)
+    q, dq = rng.dirichlet(np.full(25, 0.2), (2, 8))
+    by_spans = Game(**table).side()
+    found = [by_spans.payoffs(q), by_spans.payoffs_derivative(q, dq - q)]
+    monkeypatch.setattr("rulelearning.games.payoffs.contest._MOST_COMPARISONS", 0)
+    side = Game(**table).side()
+    assert_allclose(found, [side.payoffs(q), side.payoffs_derivative(q, dq - q)], atol=1e-11)
+    assert len(by_spans.kind._spans) or target != "2/3 * mean"
+
+
 def test_a_sampled_contest_has_nearly_the_exact_derivative(monkeypatch):
     side, rng = Game(**GUESS | {"actions": range(31), "players": 5}).side(), np.random.default_rng(0)
     q = np.vstack([rng.dirichlet(np.full(31, 0.3), 5), np.eye(31)[9]])

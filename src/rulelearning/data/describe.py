@@ -123,12 +123,17 @@ def _chosen(data: Experiment) -> dict[Side, list[int]]:
 
 def _side_lines(side: Side, facts: dict[str, Any]) -> list[str]:
     def shares(values: list[float], form: str = ".4g") -> str:
+        if len(values) > 16 and min(values) == max(values) > 0:
+            return "every action alike"
         return listing((f"{a}: {x:{form}}" for a, x in zip(side.actions, values, strict=True) if x), 16) or "none"
 
     def play(values: list[float]) -> str:
         return side.actions[values.index(1)] if 1 in values else f"({shares(values)})"
 
     items = {"chosen": shares(facts["chosen"], "d")}
+    if side.values is not None and np.count_nonzero(facts["chosen"]) > 16:
+        chosen = np.repeat(side.values, facts["chosen"])
+        items["chosen"] = f"from {chosen.min():g} to {chosen.max():g}, with the mean {chosen.mean():.4g}"
     if facts.get("equilibria"):
         items["equilibria"] = listing(map(play, facts["equilibria"]))
     if "nash" in facts:

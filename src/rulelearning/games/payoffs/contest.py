@@ -10,6 +10,7 @@ from math import comb
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rulelearning.core.arrays import Floats, Ints, frozen
 from rulelearning.games.payoffs import order
@@ -21,6 +22,7 @@ MOST_PROFILES = 200_000
 MOST_ENUMERATED = 64
 """Players; the number of orders of more could overflow."""
 SAMPLE_BITS = 12
+_MOST_COMPARISONS = 50_000_000
 _ROWS_AT_ONCE = 2**12
 
 
@@ -53,8 +55,8 @@ class Contest(Payoffs):
         if self.linear:
             return super().work
         if self.exact:
-            return 20 * _n_profiles(len(self.table), self.players - 1)
-        return (100 + 2 * self.players) << SAMPLE_BITS
+            return 25 * _n_profiles(len(self.table), self.players - 1)
+        return (2 * self.players + (0 if len(self._spans) else 100)) << SAMPLE_BITS
 
     def actual(self, counts: Ints) -> Floats:
         places = np.broadcast_to(np.arange(len(self.table)), counts.shape)
@@ -77,7 +79,9 @@ class Contest(Payoffs):
         if self.exact:
             kernels.enumerated(self._enumeration, beliefs, changes, chances)
         else:
-            kernels.sampled(self._rules, *_sample(self.players - 1, kernels.QUANTILES), beliefs, changes, chances)
+            kernels.sampled(
+                self._rules, self._spans, _sample(self.players - 1, kernels.QUANTILES), beliefs, changes, chances
+            )
         return chances.reshape(q.shape)
 
     @property
@@ -90,6 +94,26 @@ class Contest(Payoffs):
         steps = np.diff(targets)
         ranks = order.ranks(str(self.statistic), self.players) if self.statistic in order.STATISTICS else (0, 0)
         return targets, *ranks, bool((steps >= 0).all() or (steps <= 0).all())
+
+    @cached_property
+    def _spans(self) -> Ints:
+        """[the others' sum, one's rival]: the first and last own actions that the rival does not beat.
+
+        They are doubled, moved out by 1 unless they tie, and kept in 16 bits each. The table is empty where it is
+        too large, where the target is no function of the sum, or where such actions do not lie together.
+        """
+        size, none = len(self.table), np.empty((0, 0), np.int32)
+        if self.statistic in order.STATISTICS or self.players * size**3 > _MOST_COMPARISONS:
+            return none
+        own = np.arange(size, dtype=np.int16)
+        target = sliding_window_view(np.array(self.targets, np.int16), size)[:, None]
+        lead = np.abs(4 * own[:, None] - target) - np.abs(4 * own - target)
+        first, last = (lead >= 0).argmax(axis=2), size - 1 - (lead[..., ::-1] >= 0).argmax(axis=2)
+        ends = np.stack([first, last], axis=2)
+        if ((lead <= 0) & (own > first[..., None]) & (own < last[..., None])).any():
+            return none
+        outright = np.take_along_axis(lead, ends, axis=2) > 0
+        return np.asarray((2 * ends + outright * np.array([-1, 1])) @ [1 << 16, 1], np.int32)
 
     @property
     def _enumeration(self) -> tuple[Any, ...]:
@@ -192,4 +216,4 @@ def _sample(others: int, steps: int) -> tuple[Ints, Ints]:
         quantiles[middle] = quantiles[low] + share * (quantiles[high] - quantiles[low])
         spans += [(a, b) for a, b in ((low, middle), (middle, high)) if b - a > 1]
     swaps = points[: len(points) // 4, 1::-1] * [others, steps]
-    return (quantiles[1:-1].T * steps).clip(0, steps - 1).astype(np.uint16, "C"), swaps.astype(np.uint16, "C")
+    return (quantiles[1:-1] * steps).clip(0, steps - 1).astype(np.uint16, "C"), swaps.astype(np.uint16, "C")

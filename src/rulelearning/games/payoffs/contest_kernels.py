@@ -80,6 +80,44 @@ def _add_shares(rules: Any, profile: Ints, weight: float, out: Floats) -> None:
 
 
 @_kernel
+def _add_overlaps(spans: Ints, profiles: Ints, count: int, weight: float, out: Floats) -> None:
+    """As `_add_shares` for `count` columns of `profiles`, by the overlap of the spans that no other beats.
+
+    Its loops run along the sample without a branch, which makes it several times as fast.
+    """
+    size = len(profiles)
+    totals, ends = np.zeros(count, np.uint32), np.empty((size, count), np.int32)
+    low, high = np.full(count, -1, np.int32), np.full(count, _FAR, np.int32)
+    tied_first, tied_last = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    for i in range(size):
+        for m in range(count):
+            totals[m] += profiles[i, m]
+    for i in range(size):
+        for m in range(count):
+            ends[i, m] = spans[totals[m], profiles[i, m]]
+        for m in range(count):
+            low[m], high[m] = max(low[m], ends[i, m] >> 16), min(high[m], ends[i, m] & 0xFFFF)
+    for i in range(size):
+        for m in range(count):
+            start, end, first = ends[i, m] >> 16, ends[i, m] & 0xFFFF, (low[m] + 1) & ~1
+            tied_first[m] += (start == first) | (end == first)
+            tied_last[m] += (end == high[m] & ~1) & (end != first)
+    share, steps = weight / np.arange(1, size + 2), np.zeros((4, len(out) + 1))
+    for m in range(count):
+        first, last = np.uint32((low[m] + 1) >> 1), np.uint32(high[m] >> 1)
+        wins = first <= last
+        steps[0, first] += wins * weight
+        steps[1, last] += wins * weight
+        steps[2, first] += wins * (weight - share[np.uint32(tied_first[m])])
+        steps[3, last] += wins * (weight - share[np.uint32(tied_last[m])])
+    covering = 0.0
+    for own in range(len(out)):
+        covering += steps[0, own]
+        out[own] += covering - steps[2, own] - steps[3, own]
+        covering -= steps[1, own]
+
+
+@_kernel
 def against_profiles(rules: Any, profiles: Ints, out: Floats) -> None:
     for row in range(len(out)):
         _add_shares(rules, profiles[row], 1.0, out[row])
@@ -129,35 +167,46 @@ def enumerated(table: tuple[Ints, Ints, Ints, Floats], beliefs: Floats, changes:
 
 
 @_kernel
-def sampled(rules: Any, points: Ints, swaps: Ints, beliefs: Floats, changes: Floats, out: Floats) -> None:
+def sampled(rules: Any, spans: Ints, sample: tuple[Ints, Ints], beliefs: Floats, changes: Floats, out: Floats) -> None:
     """Average over a sample of the others' quantiles. `swaps` has one of them and a new quantile, for some points.
 
     The derivative is the number of others × the gain when one of them draws from the positive part of the change,
     less that for the negative part. That of the average itself would be 0, or noise.
     """
-    size = points.shape[1]
-    profile, action = np.empty(size, np.int64), np.empty((2, QUANTILES), np.uint8)
+    points, swaps = sample
+    size, action = len(points), np.empty(QUANTILES, np.uint8)
+    profile = np.empty(size, np.int64)
     for belief in range(len(out)):
-        q, total = beliefs[belief], out[belief]
-        _invert(q, 1, action[0])
-        if not len(changes):
-            used = 1 if q.max() == 1 else len(points)
-            for row in range(used):
+        q = beliefs[belief]
+        used = len(swaps) if len(changes) else 1 if q.max() == 1 else points.shape[1]
+        profiles = np.empty((size, used + 64), np.uint8)  # Rows a power of two apart would share cache lines.
+        _invert(q, 1, action)
+        for i in range(size):
+            for m in range(used):
+                profiles[i, m] = action[points[i, m]]
+        for sign in range(1, -2 if len(changes) else 0, -2):
+            weight = (sign * size * _invert(changes[belief], sign, action) if len(changes) else 1) / used
+            for m in range(used if len(changes) else 0):
+                profiles[swaps[m, 0], m] = action[swaps[m, 1]]
+            if weight and len(spans):
+                _add_overlaps(spans, profiles, used, weight, out[belief])
+                continue
+            for m in range(used if weight else 0):
                 for i in range(size):
-                    profile[i] = action[0, points[row, i]]
-                _add_shares(rules, profile, 1 / used, total)
-            continue
-        for sign in (1, -1):
-            weight = sign * size * _invert(changes[belief], sign, action[1]) / len(swaps)
-            for row in range(len(swaps) if weight else 0):
-                left_out, new = swaps[row, 0], action[1, swaps[row, 1]]
-                # Merge the newcomer with the rest, which are sorted already.
-                below = 0
-                for i in range(size - 1):
-                    kept = action[0, points[row, i + (i >= left_out)]]
-                    profile[i], below = max(below, min(kept, new)), kept
-                profile[-1] = max(below, new)
-                _add_shares(rules, profile, weight, total)
+                    profile[i] = profiles[i, m]
+                _sort_in(profile, np.int64(swaps[m, 0]) if len(changes) else 0)
+                _add_shares(rules, profile, weight, out[belief])
+
+
+@_step
+def _sort_in(profile: Ints, i: Any) -> None:
+    """Move one entry to its place among the rest, which are sorted."""
+    new = profile[i]
+    while i > 0 and profile[i - 1] > new:
+        profile[i], i = profile[i - 1], i - 1
+    while i + 1 < len(profile) and profile[i + 1] < new:
+        profile[i], i = profile[i + 1], i + 1
+    profile[i] = new
 
 
 @_step
