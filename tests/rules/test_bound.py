@@ -25,7 +25,16 @@ LEVEL_2 = EvidenceRule(("nu1", "nu2", "nu3"), "adaptive")
 HERD = EvidenceRule(("nu0", "nu1"), "adaptive", {"squared": own_rules.squared})
 SMOOTH = [Ewa(), Ewa("estimated"), SelfTuningEwa(), WeightedFictitiousPlay(), Reinforcement(), Cournot(), Nash()]
 SMOOTH += [FictitiousPlay(), own_rules.Trend(), own_rules.Pair()]
-TRACED = [*SMOOTH, TitForTat(), LEVEL_2, HERD, own_rules.Regret()]
+
+
+class Quantal(rl.LogitRule):
+    parameters = {"precision": rl.Parameter(0, 1, likely=(0, 0.1))}
+
+    def logits(self, state, game, params):
+        return game.logit_equilibrium(params["precision"])
+
+
+TRACED = [Quantal(), *SMOOTH, TitForTat(), LEVEL_2, HERD, own_rules.Regret()]
 
 
 def for_each(rules):
@@ -88,6 +97,7 @@ def assert_as_extrapolated(bound, values, runs):
         (LEVEL_2, "ragged", [0.05, 0, 0.01, 0.613]),
         (HERD, "ragged", [0.3, 0.05, 0.02, 0.613]),
         (HERD, "ragged", [0, 0.05, 0.02, 0]),
+        (Quantal(), "two-roles", [0.3]),
         (TitForTat(), "ragged", [0.31, 2.5]),
         (TitForTat(), "ragged", [0.31, 1]),
         (TitForTat(), "ragged", [0.31, 1000]),
@@ -113,6 +123,19 @@ def test_costly_payoffs_are_computed_once_for_all_periods_and_parameters(monkeyp
     bound.plays(values, runs, gradient=True)
     # Level 1 takes one call and the only derivative. Level 2 takes two.
     assert sorted(calls) == ["payoffs"] * 3 + ["payoffs_derivative"]
+
+
+def test_and_once_for_equal_beliefs_and_for_a_theta_that_stays(monkeypatch):
+    game = rl.Game(actions={"from": 0, "to": 20}, players=4, closest_to="2/3 * mean", prize=10)
+    data = rl.model("uniform").simulate(rl.Design([["g"]], {"g": game}, periods=3, subjects=4), {}, seed=0)
+    bound, runs = bound_on(Cournot(), data)
+    assert_as_in_numpy(bound, inside(bound), runs)
+    side, beliefs = type(bound.streams.sides[0]), []
+    monkeypatch.setattr(side, "payoffs", lambda self, q, own=side.payoffs: beliefs.append(len(q)) or own(self, q))
+    draws = np.zeros(50, int)
+    for nu in 0.1, 0.2:
+        bound.plays(np.column_stack([nu * np.linspace(0, 1, 50), np.full(50, 0.5)]), draws, gradient=True)
+    assert beliefs == [3]
 
 
 @pytest.mark.parametrize("actions", [2, 7, 40])

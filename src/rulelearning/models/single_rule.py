@@ -47,8 +47,7 @@ class SingleRule:
 
     @property
     def work(self) -> int:
-        compiled = not self.bound.untraced and all(side.linear for side in self.streams.sides)
-        return max(self.streams.counts.size // 12, 1) if compiled else 3 * self.streams.counts.size
+        return self.bound.nanoseconds // 40 + 1
 
     @property
     def untraced(self) -> tuple[str, ...]:

@@ -48,6 +48,13 @@ class BoundRule(UncompiledRule):
         """Why the rule runs in NumPy, if it does."""
         return self._compiled if isinstance(self._compiled, str) else None
 
+    @property
+    def nanoseconds(self) -> int:
+        """Roughly, for a gradient on all the runs."""
+        if isinstance(self._compiled, CompiledRule):
+            return self._compiled.nanoseconds
+        return self.streams.counts.size * (5 + 60 * len(self.parameters))
+
     def _faulty(self, play: Floats, reward: Floats) -> bool:
         return self._checked and bool(np.isnan(play).any() or np.isinf(reward).any())
 

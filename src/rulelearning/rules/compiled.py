@@ -48,6 +48,13 @@ class _Group:
         self._places = np.full(len(streams.sides), -1)
         self._places[self._sides] = np.arange(len(self._sides))
 
+    @property
+    def nanoseconds(self) -> int:
+        cells = np.bincount(self.streams.side, minlength=len(self._places))[self._sides]
+        if kernel.can_compile(self._inputs):
+            return 5 * self.steps.actions * int(cells.sum())
+        return int(cells @ [60 * self.steps.actions + 2 * self.streams.sides[side].kind.work for side in self._sides])
+
     def _constant_rows(self, wanted: Sequence[Node]) -> Floats:
         """[game, constant]. Those that are expressions in the others are computed at their first use."""
         for side, known in self._constants.items():
@@ -144,6 +151,10 @@ class CompiledRule:
             alike.setdefault(steps, {})[side] = constants
         self._groups = [_Group(steps, streams, constants) for steps, constants in alike.items()]
         self._runners: ByIdentity[tuple[int, list[tuple[Steps, Runner]]]] = ByIdentity()
+
+    @cached_property
+    def nanoseconds(self) -> int:
+        return sum(group.nanoseconds for group in self._groups)
 
     def _lay_out(self, runs: Ints) -> tuple[int, list[tuple[Steps, Runner]]]:
         firsts, lengths = self.streams.run_starts[runs], np.diff(self.streams.run_starts)[runs]

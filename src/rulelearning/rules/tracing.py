@@ -54,6 +54,12 @@ class _Game(GameView):
             node = graph.node("payoffs", belief.node, width=self.n_actions, data=self._opposed)
         return belief.like(node, self.n_actions)
 
+    def logit_equilibrium(self, precision: Any) -> Any:
+        if not isinstance(precision, Symbol):
+            return super().logit_equilibrium(precision)
+        both = graph.node("logit_equilibrium", precision[..., :1].node, width=2 * self.n_actions, data=self._opposed)
+        return precision.like(graph.take(both, range(self.n_actions)), self.n_actions)
+
 
 class _Tracer:
     def __init__(self, rule: Rule, side: Side, gaps: Collection[str], one_role: bool) -> None:

@@ -36,6 +36,14 @@ class GameView:
         """Equal weight on the best replies to a distribution of the others' actions."""
         return best_reply(self.payoffs(belief), self.high - self.low)
 
+    def logit_equilibrium(self, precision: Floats) -> Floats:
+        """The log of own play in the logit equilibrium at this λ, on the branch that starts at uniform play."""
+        wanted = (precision + np.zeros((len(self._index), 1)))[..., 0]
+        log_play = np.empty((*wanted.shape, self.n_actions))
+        for i, side in enumerate(self._sides):
+            log_play[..., self._index == i, :] = side.logit_equilibrium(wanted[..., self._index == i]).log_play
+        return log_play
+
     @cached_property
     def _matrices(self) -> Floats:
         return self._sides[0].matrix if len(self._sides) == 1 else self._each(lambda side: side.matrix)

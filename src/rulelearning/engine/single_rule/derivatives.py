@@ -79,5 +79,8 @@ def _tangent(y: Node, moved: Sequence[Node], inward: Node) -> Node:
             return graph.matvec(a, db, y.width)
         case "payoffs":
             return node("payoffs_derivative", a, da, width=y.width, data=y.data)
+        case "logit_equilibrium":
+            # Its second half is the derivative of the first, and rules take only the first.
+            return graph.take(y, 2 * list(range(y.width // 2, y.width))) * da
     assert y.op in (*graph.COMPARISONS, "floor", "rint", "hold"), y.op
     return ZERO

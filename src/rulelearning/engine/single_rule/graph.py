@@ -11,9 +11,8 @@ expressions are one object, so a graph is its own key in a cache.
 | `column` | the name of what was seen, or the expression free of parameters that it stands for |
 | `state` | any key |
 
-The elementwise operations are NumPy's, by name. The others are `sum` and `max` of a row; `take`, whose data are
-indices; `matvec`, of a matrix and a row; `hold`, which is its argument but has no derivative; and a role's `payoffs`
-against a belief, with their `payoffs_derivative`, where they are not linear in it.
+The elementwise operations are NumPy's, by name, and `hold`, which is its argument but has no derivative. The others are
+`sum` and `max` of a row; `take`, whose data are indices; `matvec`, of a matrix and a row; and `QUESTIONS`.
 """
 
 from __future__ import annotations
@@ -25,6 +24,8 @@ COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 FUNCTIONS = ("exp", "log", "sqrt", "floor", "rint", "log1p", "expm1", "tanh", "sin", "cos")
 ELEMENTWISE = {"add", "subtract", "multiply", "divide", "negative", "power", "maximum", "where", "hold"}
 ELEMENTWISE |= {*COMPARISONS, *FUNCTIONS}
+QUESTIONS = ("payoffs", "payoffs_derivative", "logit_equilibrium")
+"""Methods of the learner's `Side`, or if their data are true of the other role's. The last gives both its rows."""
 
 
 class Node:

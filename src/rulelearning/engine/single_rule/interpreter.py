@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,9 @@ Values = dict[Node, Floats]
 """Each is [learner or 1, width]."""
 _MOST_NUMBERS = 200_000
 """Cells × actions that are computed at once, which bounds the memory."""
+_COSTLY = 1000
+"""Nanoseconds for a belief's payoffs, from which it pays to look for equal beliefs."""
+_LATEST: WeakKeyDictionary[Side, dict[Node, tuple[Floats, Floats]]] = WeakKeyDictionary()
 
 
 class Game(NamedTuple):
@@ -33,7 +37,28 @@ def _widened(row: Floats, width: int) -> Floats:
     return row if row.shape[1] == width else np.repeat(row, width, axis=1)
 
 
+def _answer(question: Node, args: list[Floats], side: Side) -> Floats:
+    """Costly payoffs are computed once for each distinct belief, and not again while the beliefs stay the same."""
+    role = side.other if question.data else side
+    if question.op == "logit_equilibrium":
+        return np.hstack(role.logit_equilibrium(args[0][:, 0]))
+    ask: Callable[..., Floats] = getattr(role, question.op)
+    args = [_widened(arg, len(role.other_actions)) for arg in args]
+    if role.kind.work < _COSTLY:
+        return ask(*args)
+    rows, latest = np.hstack(np.broadcast_arrays(*args)), _LATEST.setdefault(side, {})
+    asked, answer = latest.get(question, (rows[:0], rows[:0]))
+    if not np.array_equal(rows, asked):
+        whole_rows = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+        _, firsts, places = np.unique(whole_rows, return_index=True, return_inverse=True)
+        answer = ask(*np.hsplit(rows[firsts], len(args)))[places]
+        latest[question] = rows, answer
+    return answer
+
+
 def _compute(part: Node, args: list[Floats], side: Side) -> Floats:
+    if part.op in graph.QUESTIONS:
+        return _answer(part, args, side)
     match part.op:
         case "number":
             return np.full((1, 1), part.data)
@@ -46,9 +71,6 @@ def _compute(part: Node, args: list[Floats], side: Side) -> Floats:
         case "matvec":
             matrix = args[0].reshape(part.width, -1)
             return _widened(args[1], matrix.shape[1]) @ matrix.T
-        case "payoffs" | "payoffs_derivative":
-            role = side.other if part.data else side
-            return np.asarray(getattr(role, part.op)(*(_widened(arg, len(role.other_actions)) for arg in args)))
     return np.asarray(getattr(np, part.op)(*args), float)
 
 

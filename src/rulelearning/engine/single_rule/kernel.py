@@ -258,7 +258,7 @@ class _Writer(Assembly):
 
 
 def can_compile(program: Program) -> bool:
-    return len(program.nodes) <= _MOST_NODES and all(part.op != "payoffs" for part in program.nodes)
+    return len(program.nodes) <= _MOST_NODES and all(part.op not in graph.QUESTIONS for part in program.nodes)
 
 
 @cache
