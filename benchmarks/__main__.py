@@ -4,12 +4,13 @@ import argparse
 import platform
 import secrets
 
-from benchmarks import features, procedure, targets
+from benchmarks import features, procedure, rules, targets
 from rulelearning.core.parallel import cores
 from studies.store import markdown
 
 SECTIONS = {
     "gradients": targets.gradients,
+    "rules": rules.rules,
     "jobs": targets.jobs,
     "start-up": targets.start_up,
     "features": features.features,
