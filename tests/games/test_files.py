@@ -87,6 +87,7 @@ def test_nfg_lists_the_first_players_strategies_fastest(games_in):
         ("g.csv", ',A,B\nA,"1,200",0\nB,5,1\n', "thousands"),
         ("g.csv", "20,0,60\n0,60,0\n10,25,25\n", "across the top"),
         ("g.toml", "", "no game"),
+        ("g.toml", "[a]\npayoff = 20 - own", '(?s)not valid TOML.*payoff = "20 - own'),
         ("g.toml", "[a]\npayoffs = [[1, 2]", "not valid TOML"),
         ("g.toml", "[a]\npayofs = [[1, 2], [3, 4]]", 'g.toml: Game a .* Did you mean "payoffs"'),
         ("g.nfg", 'NFG 1 R "" { "a" "b" "c" } { 2 2 2 }', "3 players"),

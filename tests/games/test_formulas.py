@@ -125,7 +125,7 @@ def test_a_sampled_contest_has_nearly_the_exact_derivative(monkeypatch):
 
 
 def test_decimal_steps_are_spelt_and_compared_as_typed():
-    game = Game(actions={"from": 0, "to": 0.4, "step": 0.1}, players=2, payoff="(total == 0.3) + Own^2 × 0")
+    game = Game(actions={"from": 0, "to": 0.4, "step": 0.1}, players=2, payoff="(total == 0.3) – Own^2 × 0")
     assert game.actions == ("0", "0.1", "0.2", "0.3", "0.4")
     assert_allclose(game.payoffs, np.eye(5, k=1)[:, ::-1])
     assert Game(actions=[2, 0, 1], players=3, payoff="-own^2 + 1", nash=[0, 1, 0]).to_dict()["nash"] == [1, 0, 0]

@@ -13,7 +13,7 @@ Rescale = Literal["game", "experiment"] | bool | None
 
 None is "game", unless that would hide a difference between two games.
 """
-MANY_GAMES, CHANCE_SHARE = 100, 0.1
+MANY_GAMES, CHANCE_SHARE = 50, 0.1
 """Where over so many games are played and under this share have a double, the doubles are taken as chance."""
 
 

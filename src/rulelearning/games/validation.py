@@ -98,8 +98,8 @@ def _table_players(place: str, players: object, statistic: object) -> int:
     if statistic is None:
         if players not in (None, 2):
             raise DataError(
-                f"{place} has players = {players!r} but no statistic. Add one of "
-                f"{listing(order.STATISTICS)}, or leave players out of a matrix game."
+                f"{place} has players = {players!r} but no statistic or formula. Add a statistic "
+                f"({listing(order.STATISTICS)}), a payoff or closest_to, or leave players out of a matrix game."
             )
         return 2
     if statistic in ("mean", "average", "total", "sum"):

@@ -21,6 +21,7 @@ KEYS = (*ROLE_KEYS, *GROUP_KEYS, "roles")
 USUAL_NAME = "games.toml"
 """The file that is looked for beside choices and designs."""
 EXAMPLE = '[name]\nactions = ["A", "B"]\npayoffs = [[3, 0], [5, 1.5]]'
+FORMULA_EXAMPLE = '[name]\nactions = { from = 0, to = 20 }\nplayers = 4\npayoff = "20 - own + 0.4 * total"'
 
 
 def read_games(source: GamesLike) -> dict[str, Game]:
@@ -49,7 +50,8 @@ def read_games(source: GamesLike) -> dict[str, Game]:
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     except (ValueError, RecursionError) as error:
-        raise DataError(f"{path} is not valid TOML: {error}. A game is written as\n{EXAMPLE}") from error
+        example = FORMULA_EXAMPLE if re.search(r"(?i)(payoff|closest_to)\s*=", text) else EXAMPLE
+        raise DataError(f"{path} is not valid TOML: {error}. A game is written as\n{example}") from error
 
 
 def is_unnamed(source: GamesLike) -> bool:

@@ -12,7 +12,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 
 MOST_CHARACTERS = 1000
-_AS_TYPED = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
+_AS_TYPED = str.maketrans({"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
 
 
 def _choose(condition: Floats, then: Any, otherwise: Any) -> Floats:
