@@ -13,6 +13,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.data.feedback import cut
 from rulelearning.games.game import Game
 from rulelearning.games.io.files import games_toml, read_games
+from rulelearning.games.payoffs import contest_tables
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "data" / "golden_games.json").read_text())["groups"]
 PUBLIC_GOOD = {"actions": range(21), "players": 4, "payoff": "20 - own + 0.4 * total"}
@@ -107,12 +108,11 @@ def test_a_sampled_contest_is_within_its_bound(players, target):
 def test_spans_find_the_same_winners_as_neighbours_do(target, monkeypatch):
     table, rng = GUESS | {"actions": range(25), "players": 9, "closest_to": target}, np.random.default_rng(0)
     q, dq = rng.dirichlet(np.full(25, 0.2), (2, 8))
-    by_spans = Game(**table).side()
-    found = [by_spans.payoffs(q), by_spans.payoffs_derivative(q, dq - q)]
-    monkeypatch.setattr("rulelearning.games.payoffs.contest._MOST_COMPARISONS", 0)
     side = Game(**table).side()
+    found = [side.payoffs(q), side.payoffs_derivative(q, dq - q)]
+    assert len(contest_tables.spans(side.kind._rules, 25)) or target != "2/3 * mean"
+    monkeypatch.setattr(contest_tables, "spans", lambda *_: np.empty((0, 0), np.int32))
     assert_allclose(found, [side.payoffs(q), side.payoffs_derivative(q, dq - q)], atol=1e-11)
-    assert len(by_spans.kind._spans) or target != "2/3 * mean"
 
 
 def test_a_sampled_contest_has_nearly_the_exact_derivative(monkeypatch):
