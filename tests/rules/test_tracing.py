@@ -206,6 +206,39 @@ def test_a_hierarchy_of_levels():
     assert_as_in_numpy(bound, inside(bound), runs)
 
 
+class Powered(rl.Rule):
+    """It gives no chance to an action that nobody chose last time."""
+
+    parameters = {"power": rl.Parameter(0.1, 3)}
+
+    def start(self, game, params):
+        return {"last": game.uniform}
+
+    def play(self, state, game, params):
+        return rl.softmax(params["power"] * np.log(state["last"]))
+
+    def update(self, state, seen, game, params):
+        return {"last": seen.own_shares}
+
+
+def test_logits_of_minus_infinity_leave_the_gradient_exact():
+    bound, runs = bound_on(Powered(), history("AAAC", "AABA", "BBAA").data, "population")
+    assert_as_in_numpy(bound, np.array([[1.0]]), runs)
+    terms, scores = bound.likelihood(np.array([[1.0]]), runs, gradient=True, by_run=False, jobs=1)
+    # After shares of 2/3 and 1/3 the same are chosen, which is the maximum, and then an action that had no chance.
+    assert_allclose(terms, [3 * np.log(1 / 3), *[np.log(4 / 27)] * 2, -np.inf], rtol=1e-14)
+    assert_allclose(scores, 0, atol=1e-14)
+
+
+def test_an_infinite_derivative_gives_way_to_a_steep_difference():
+    bound, runs = bound_on(forecasting(lambda x, w, game: np.sqrt(w - 0.2) * x), DATA)
+    at, near = (
+        bound.likelihood(np.array([[w, 0.5]]), runs, gradient=True, by_run=True, jobs=1)[1] for w in (0.2, 0.2001)
+    )
+    assert np.isfinite(at).all()
+    assert (at[:, 0] / near[:, 0] > 10).all()
+
+
 def assigns(x, w, game):
     y = w * x
     y[..., 0] = 0

@@ -24,7 +24,8 @@ __all__ = ["BoundRule", "Plays", "bind"]
 class BoundRule(UncompiledRule):
     """Values are [run or 1, parameter], in the order of `parameters`. Threads may call it at once.
 
-    Compiled code marks results that break the interface. The rule's own steps then name the fault.
+    Compiled code marks results that break the interface. The rule's own steps then name the fault. They also give
+    finite differences where a derivative is infinite, as that of a square root is at 0.
     """
 
     def __init__(self, rule: Rule, streams: Streams, parameters: Mapping[str, Parameter]) -> None:
@@ -55,8 +56,10 @@ class BoundRule(UncompiledRule):
             return self._compiled.nanoseconds
         return self.streams.counts.size * (5 + 60 * len(self.parameters))
 
-    def _faulty(self, play: Floats, reward: Floats) -> bool:
-        return self._checked and bool(np.isnan(play).any() or np.isinf(reward).any())
+    def _faulty(self, play: Floats, reward: Floats | float = 0, derivatives: Floats | float = 0) -> bool:
+        return self._checked and bool(
+            np.isnan(play).any() or np.isinf(reward).any() or not np.isfinite(derivatives).all()
+        )
 
     def plays(self, values: Floats, runs: Ints, *, gradient: bool = False, jobs: int = 1, alone: bool = False) -> Plays:
         if self._compiled is None:
@@ -65,7 +68,7 @@ class BoundRule(UncompiledRule):
             members, actions = 1 if alone else self.members, self.streams.counts.shape[1]
             options = members, actions, alone or self.in_logs, gradient
             play, changes, reward, reward_changes = self._compiled.run(programs.plays, options, values, runs, jobs)
-            if not self._faulty(play, reward):
+            if not self._faulty(play, reward, changes):
                 cells, count = len(play), len(self.parameters) * gradient
                 changes = changes.reshape(cells, members, count, actions)
                 rewards = reward.ravel(), reward_changes.reshape(reward.size, count)
@@ -79,7 +82,7 @@ class BoundRule(UncompiledRule):
         if isinstance(self._compiled, CompiledRule):
             options = self.streams.level == "individual", gradient, by_run
             terms, scores = self._compiled.run(programs.likelihood, options, values, runs, jobs)
-            if not (self._checked and np.isnan(terms).any()):
+            if not self._faulty(terms, derivatives=scores):
                 return terms[:, 0], scores
         logs = self.plays(values, runs, gradient=gradient, alone=True)
         lengths = np.diff(self.streams.run_starts)[runs]

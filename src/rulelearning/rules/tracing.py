@@ -141,7 +141,7 @@ class _Tracer:
         valid = ONE
         for check in [] if rule.built_in else checks:
             valid = valid * check.node
-        rows = () if logits else tuple(play.node for play in plays)
+        rows = tuple(play.node for play in plays)
         return Steps(game.n_actions, recursions, rows, logits, log_play, reward, valid, highs)
 
 

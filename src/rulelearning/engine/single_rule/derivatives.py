@@ -3,7 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from rulelearning.engine.single_rule import graph
-from rulelearning.engine.single_rule.graph import INFINITY, ONE, ZERO, Node, Recursion, apply, node, number, where
+from rulelearning.engine.single_rule.graph import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Node,
+    Recursion,
+    apply,
+    node,
+    number,
+    times,
+    where,
+)
 
 Tangents = Mapping[Node, Node]
 
@@ -31,11 +42,6 @@ def differentiate(
         seeds |= {r.state: node("state", width=r.state.width, data=(r.state, parameter)) for r in moving}
 
 
-def _scaled(change: Node, factor: Node) -> Node:
-    """Their product, where the factor may be infinite: what does not move has no effect."""
-    return change * factor if change.op == "number" else where(change, change * factor, ZERO)
-
-
 def _tangent(y: Node, moved: Sequence[Node], inward: Node) -> Node:
     a, b, da, db = y.args[0], y.args[-1], moved[0], moved[-1]
     match y.op:
@@ -48,15 +54,15 @@ def _tangent(y: Node, moved: Sequence[Node], inward: Node) -> Node:
         case "where":
             return where(a, moved[1], db)
         case "exp":
-            return y * da
+            return times(y, da)
         case "expm1":
             return (y + ONE) * da
         case "log":
-            return _scaled(da, ONE / a)
+            return times(da, ONE / a)
         case "log1p":
-            return _scaled(da, ONE / (ONE + a))
+            return times(da, ONE / (ONE + a))
         case "sqrt":
-            return _scaled(da, number(0.5) / y)
+            return times(da, number(0.5) / y)
         case "tanh":
             return (ONE - y * y) * da
         case "sin":
@@ -64,8 +70,8 @@ def _tangent(y: Node, moved: Sequence[Node], inward: Node) -> Node:
         case "cos":
             return -apply("sin", a) * da
         case "power":
-            by_base = _scaled(da, _scaled(b, apply("power", a, b - ONE)))
-            return by_base + _scaled(db, _scaled(y, apply("log", a)))
+            by_base = times(da, times(b, apply("power", a, b - ONE)))
+            return by_base + times(db, times(y, apply("log", a)))
         case "maximum":
             ahead = where(apply("equal", a, b), apply("less", inward * db, inward * da), apply("less", b, a))
             return where(ahead, da, db)

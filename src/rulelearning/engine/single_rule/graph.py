@@ -95,6 +95,11 @@ def where(condition: Node, yes: Node, no: Node) -> Node:
     return _elementwise("where", condition, yes, no)
 
 
+def times(weight: Node, factor: Node) -> Node:
+    """Their product, which is 0 where the weight is, even if the factor is infinite."""
+    return where(weight, weight * factor, ZERO)
+
+
 def total(row: Node, width: int) -> Node:
     return row * number(width) if row.width == 1 else node("sum", row)
 

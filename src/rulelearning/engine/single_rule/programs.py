@@ -43,9 +43,7 @@ def everything(steps: Steps) -> Program:
 @cache
 def plays(steps: Steps, members: int, actions: int, in_logs: bool, gradient: bool) -> Program:
     """Four tables, as in `Plays`, padded to these members and actions. The play is NaN where it is not valid."""
-    rows = list(steps.plays)
-    if in_logs or steps.logits:
-        rows = [graph.softmax(steps.logits, steps.actions)[in_logs] if steps.logits else _log_play(steps)]
+    rows = [_log_play(steps)] if in_logs else list(steps.plays)
     rewards = [steps.reward] if steps.reward else []
     recursions, tangents = _derivatives(steps, rows + rewards, gradient)
     lacking, spare, none = members - len(rows), actions - steps.actions, -INFINITY if in_logs else ZERO
@@ -98,14 +96,18 @@ def _at_choice(row: Node, choice: Node) -> Node:
 def likelihood(steps: Steps, one_choice: bool, gradient: bool, summed: bool) -> Program:
     """Two tables: Σ n ln p̂ for the rule alone, or NaN where its play is not valid; and the derivatives of that."""
     n, width, log_play = counts(steps.actions), steps.actions, _log_play(steps)
+    # Only a logit rule, which has no plays, is sure to give every action a chance.
+    times = graph.times if steps.plays else Node.__mul__
     if one_choice and not steps.logits:
         term = where(CHOSEN, _at_choice(log_play, n), ZERO)
     else:
-        term = graph.total(where(n, n * log_play, ZERO), width)
+        term = graph.total(times(n, log_play), width)
     recursions, tangents = _derivatives(steps, [steps.logits or term], gradient)
     if steps.logits:
         surprise = n - CHOSEN * graph.softmax(steps.logits, width)[0]
-        scores = [graph.total(surprise * of[steps.logits], width) for of in tangents]
+        scores = [graph.total(times(surprise, of[steps.logits]), width) for of in tangents]
     else:
         scores = [of[term] for of in tangents]
+    if steps.plays:
+        scores = [where(apply("equal", term, -INFINITY), ZERO, score) for score in scores]
     return Program(recursions, [[(where(steps.valid, term, NAN), 1)], [(score, 1) for score in scores]], summed)

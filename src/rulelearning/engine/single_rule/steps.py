@@ -14,8 +14,9 @@ class Steps(NamedTuple):
     actions: int
     recursions: tuple[Recursion, ...]
     plays: tuple[Node, ...]
-    """The probabilities of each member of the family, unless there are logits."""
+    """The probabilities of each member of the family. A logit rule has none."""
     logits: Node | None
+    """Those of a logit rule, or of a play that is their softmax."""
     log_play: Node | None
     """The log of the play, where the rule gives that itself."""
     reward: Node | None
