@@ -36,18 +36,27 @@ class ByIdentity(Generic[Derived]):
         return derived
 
 
-def seen_part(streams: Streams, part: str, cells: Ints | slice, side: Side) -> tuple[Floats, Bools]:
-    """A part of `Seen` in cells of games like this one, with a stand-in where it is unknown; and where it is known."""
-    source = {"shares": streams.shown, "own_shares": streams.own_role, "payoffs": streams.earned}.get(part)
+def seen_part(streams: Streams, part: str, cells: Ints | None, side: Side) -> tuple[Floats, Bools]:
+    """A part of `Seen` in these cells, or all, for games like this one; and where it is known, and so no stand-in."""
+    source = {
+        "shares": streams.shown,
+        "own_shares": streams.own_role,
+        "payoffs": streams.earned,
+        "choice": streams.counts,
+    }[part]
     width = len(side.other_actions if part == "shares" else side.actions)
-    values = (streams.counts if source is None else source)[cells, :width]
-    values = values.transpose(-1, *range(values.ndim - 1)).copy().transpose(*range(1, values.ndim), 0)
-    if source is None:
-        with np.errstate(invalid="ignore"):
-            values /= values.sum(axis=-1, keepdims=True)
-    known = ~np.isnan(values[..., :1])
-    np.copyto(values, 1 / width, where=~known)
-    return frozen(values), known
+    rows = source if cells is None else source.take(cells, axis=0)
+    # With the actions slowest in memory, NumPy's loops run along whole rows of learners.
+    values = rows.transpose(-1, *range(rows.ndim - 1))[:width].copy()
+    if part == "choice":
+        total = values.sum(axis=0)
+        known = total > 0
+        values /= total + ~known
+    else:
+        known = ~np.isnan(values[0])
+    if not known.all():
+        values[:, ~known] = 1 / width
+    return frozen(values.transpose(*range(1, values.ndim), 0)), known[..., None]
 
 
 @dataclass(eq=False)
@@ -62,11 +71,13 @@ class Batch:
     game: GameView = field(init=False)
     real: Bools = field(init=False)
     """[period, run]: False in the padding."""
+    shortest: int = field(init=False)
     _parts: dict[tuple[str, int | None], tuple[Floats, Bools]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         self.game = GameView(self.streams.sides, self.streams.side[self.cells[0]])
         self.real = np.diff(self.cells, axis=0, prepend=-1) > 0
+        self.shortest = int(self.real.sum(axis=0).min())
 
     def seen(self, period: int | None) -> Seen:
         """What was seen in one period, or in all, with the periods on a first axis."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,19 +23,15 @@ Runner = Callable[[Program, Floats, Tables, int], None]
 """It fills some runs' rows of the tables, given the values and a number of threads."""
 
 
-def _seen(streams: Streams, side: int, cells: Ints | slice, columns: Sequence[Node]) -> dict[Node, Floats]:
-    """Columns of the data, by their names, in cells of games like this one."""
-    parts = cache(partial(seen_part, streams, cells=cells, side=streams.sides[side]))
-
-    def values(name: str, width: int) -> Floats:
-        if name == "counts":
-            return streams.counts[cells, :width]
-        if name == "chosen":
-            return streams.counts[cells] @ np.ones((streams.counts.shape[1], 1))
-        part = name.removesuffix(" known")
-        return np.asarray(parts(part)[part != name], float)
-
-    return {column: values(column.data, column.width) for column in columns}
+def _seen(streams: Streams, side: int, cells: Ints | None, columns: Sequence[Node]) -> dict[Node, Floats]:
+    """Columns of the data, by their names, in these cells or in all, for games like this one."""
+    found: dict[str, Floats] = {}
+    if cells is None:
+        found = {"counts": streams.counts, "chosen": streams.counts @ np.ones((streams.counts.shape[1], 1))}
+    for part in {column.data.removesuffix(" known") for column in columns} - found.keys():
+        found[part], known = seen_part(streams, part, cells, streams.sides[side])
+        found[f"{part} known"] = known.astype(float)
+    return {column: found[column.data][:, : column.width] for column in columns}
 
 
 class _Group:
@@ -75,7 +71,7 @@ class _Group:
         derived = [part for part in self._inputs.columns if isinstance(part.data, Node)]
         program = programs.by_cell(self._fixed, tuple(part.data for part in derived))
         named = [part for part in (*self._inputs.columns, *program.columns) if part not in derived]
-        columns = _seen(streams, self._sides[0], slice(None), named)
+        columns = _seen(streams, self._sides[0], None, named)
         columns |= {part: np.empty((len(streams.side), part.width)) for part in derived}
         for side in self._sides if derived else []:
             runs = np.flatnonzero(streams.side[starts[:-1]] == side)

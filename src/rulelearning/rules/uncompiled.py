@@ -146,7 +146,7 @@ class UncompiledRule:
                 batches.append((batch, step))
 
         def put(table: Floats, batch: Batch, period: int, rows: Floats) -> None:
-            real = slice(None) if batch.real[period].all() else batch.real[period]
+            real = slice(None) if period < batch.shortest else batch.real[period]
             table[place[batch.cells[period, real]]] = rows[real]
 
         def play(time: int) -> Plays:
