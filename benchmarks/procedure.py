@@ -8,8 +8,8 @@ import rulelearning as rl
 from benchmarks.cases import NEW, literal
 from benchmarks.timing import once, shown
 from rulelearning.core.parallel import Workers
-from rulelearning.inference.annealing import anneal
-from rulelearning.inference.space import Space
+from rulelearning.estimation.optimize.annealing import anneal
+from rulelearning.parameters.space import Space
 
 
 def papers_procedure(seed):
@@ -19,8 +19,8 @@ def papers_procedure(seed):
     for label, method in (("default fit", "multistart"), ("annealing and Nelder-Mead, on the engine", "annealing")):
         seconds, fit = once(lambda method=method: model.fit(data, method=method, seed=seed))
         yield label, shown(seconds), f"{fit.loglik:.2f}"
-    parameters, equations = fit.bound_likelihood.parameters, literal(NEW, data)
-    slow = SimpleNamespace(loglik=lambda working, jobs=1: equations(parameters.named(working)))
+    parameters, equations = fit.likelihood.parameters, literal(NEW, data)
+    slow = SimpleNamespace(loglik=lambda values, jobs=1: equations(parameters.named(values)))
     seconds, peak = once(
         lambda: anneal(slow, Space(parameters, {"tau": 0}), np.random.default_rng(seed), 1, Workers(1))
     )

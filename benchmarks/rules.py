@@ -66,7 +66,7 @@ def _at_draws(seed):
     """The peer's call and ours, with each subject at many values of its own, as in an integral."""
     streams = cut(_simulated(seed, 8), "individual", True)
     values = np.random.default_rng(seed).uniform(0.5, 1.2, (len(streams), DRAWS, len(EWA))) * list(EWA.values())
-    learner, lanes = SingleRule(rl.model("ewa").spec.types[0], streams), np.repeat(np.arange(len(streams)), DRAWS)
+    learner, lanes = SingleRule(rl.model("ewa").types[0], streams), np.repeat(np.arange(len(streams)), DRAWS)
     ours = partial(learner.evaluate, values.reshape(len(lanes), 1, -1), lanes, gradient=True, jobs=2)
     return _peer(streams, values.T, ours().terms.sum()), ours
 

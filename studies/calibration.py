@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from rulelearning.inference.estimate import ENOUGH_SESSIONS
+from rulelearning.inference.refitting import Refitter
 
 import rulelearning as rl
 from rulelearning.inference import testing
-from rulelearning.inference.estimate import ENOUGH_SESSIONS
 from rulelearning.inference.intervals import accepted, cut_off, percentile_interval
 from rulelearning.inference.p_values import chi2_p_value, simulated_p_value
-from rulelearning.inference.refitting import Refitter
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
 

@@ -1,11 +1,11 @@
 """How often does the default search reach the best maximum that a much longer one finds?"""
 
 import numpy as np
+from rulelearning.inference.fitting import fit
 
 import rulelearning as rl
 from rulelearning.core import seeds
 from rulelearning.data.feedback import cut
-from rulelearning.inference.fitting import fit
 from rulelearning.models.likelihood import Likelihood
 from studies import store
 

@@ -4,8 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from rulelearning.core.parallel import Workers
 from rulelearning.report.progress import progress_bar
+
+from rulelearning.core.parallel import Workers
 
 
 def arguments(description, store):

@@ -1,11 +1,11 @@
 """Simulated experiments like the 2002 paper's, whose sessions are alike or have parameters of their own."""
 
 import numpy as np
+from rulelearning.models.simulation import parameters_for, simulate
 from scipy.special import expit, logit, softmax
 
 import rulelearning as rl
 from rulelearning.core import seeds
-from rulelearning.models.simulation import parameters_for, simulate
 
 MODEL = "stahl-haruvy2002"
 TRUTH = rl.papers.estimates(MODEL)

@@ -9,24 +9,6 @@ from typing import TYPE_CHECKING, Any
 from rulelearning.core.version import __version__
 
 if TYPE_CHECKING:
-    from rulelearning.api import plot as plot
-    from rulelearning.api.fit import Fit as Fit
-    from rulelearning.api.fit import Fits as Fits
-    from rulelearning.api.likelihood import Likelihood as Likelihood
-    from rulelearning.api.loading import load as load
-    from rulelearning.api.model import Model as Model
-    from rulelearning.api.model import model as model
-    from rulelearning.api.reporting import write_report as write_report
-    from rulelearning.api.results import Bootstrap as Bootstrap
-    from rulelearning.api.results import LRTest as LRTest
-    from rulelearning.api.results import Power as Power
-    from rulelearning.api.results import PredictiveCheck as PredictiveCheck
-    from rulelearning.api.studies import compare as compare
-    from rulelearning.api.studies import lr_test as lr_test
-    from rulelearning.api.studies import model_recovery as model_recovery
-    from rulelearning.api.studies import power as power
-    from rulelearning.api.tables import crossings as crossings
-    from rulelearning.api.tables import table as table
     from rulelearning.core.errors import DataError as DataError
     from rulelearning.core.errors import ModelError as ModelError
     from rulelearning.data import papers as papers
@@ -35,33 +17,57 @@ if TYPE_CHECKING:
     from rulelearning.data.io.read import check as check
     from rulelearning.data.io.read import read as read
     from rulelearning.data.papers import example as example
+    from rulelearning.data.paths import crossings as crossings
+    from rulelearning.estimation.fit import Fit as Fit
+    from rulelearning.estimation.separate import Fits as Fits
     from rulelearning.games.game import Game as Game
     from rulelearning.games.io.files import read_games as read_games
+    from rulelearning.inference.bootstrap import Bootstrap as Bootstrap
+    from rulelearning.inference.compare import compare as compare
+    from rulelearning.inference.loading import load as load
+    from rulelearning.inference.lr_test import LRTest as LRTest
+    from rulelearning.inference.lr_test import lr_test as lr_test
+    from rulelearning.inference.predictive import PredictiveCheck as PredictiveCheck
+    from rulelearning.models.likelihood import Likelihood as Likelihood
+    from rulelearning.models.model import Model as Model
+    from rulelearning.models.model import model as model
     from rulelearning.parameters.parameter import Parameter as Parameter
+    from rulelearning.planning.power import Power as Power
+    from rulelearning.planning.power import power as power
+    from rulelearning.planning.recovery import model_recovery as model_recovery
+    from rulelearning.report import plot as plot
+    from rulelearning.report.analysis import write_report as write_report
+    from rulelearning.report.export import table as table
     from rulelearning.rules.grid import Grid as Grid
     from rulelearning.rules.rule import LogitRule as LogitRule
     from rulelearning.rules.rule import Rule as Rule
     from rulelearning.rules.rule import softmax as softmax
 
 _HOMES = {
-    "api.fit": ["Fit", "Fits"],
-    "api.likelihood": ["Likelihood"],
-    "api.loading": ["load"],
-    "api.model": ["Model", "model"],
-    "api.plot": ["plot"],
-    "api.reporting": ["write_report"],
-    "api.results": ["Bootstrap", "LRTest", "Power", "PredictiveCheck"],
-    "api.studies": ["compare", "lr_test", "model_recovery", "power"],
-    "api.tables": ["crossings", "table"],
     "core.errors": ["DataError", "ModelError"],
     "data.design": ["Design"],
     "data.experiment": ["Experiment"],
-    "data.papers": ["example", "papers"],
     "data.io.read": ["check", "read"],
-    "games.io.files": ["read_games"],
+    "data.papers": ["example", "papers"],
+    "data.paths": ["crossings"],
+    "estimation.fit": ["Fit"],
+    "estimation.separate": ["Fits"],
     "games.game": ["Game"],
-    "rules.grid": ["Grid"],
+    "games.io.files": ["read_games"],
+    "inference.bootstrap": ["Bootstrap"],
+    "inference.compare": ["compare"],
+    "inference.loading": ["load"],
+    "inference.lr_test": ["LRTest", "lr_test"],
+    "inference.predictive": ["PredictiveCheck"],
+    "models.likelihood": ["Likelihood"],
+    "models.model": ["Model", "model"],
     "parameters.parameter": ["Parameter"],
+    "planning.power": ["Power", "power"],
+    "planning.recovery": ["model_recovery"],
+    "report.analysis": ["write_report"],
+    "report.export": ["table"],
+    "report.plot": ["plot"],
+    "rules.grid": ["Grid"],
     "rules.rule": ["LogitRule", "Rule", "softmax"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

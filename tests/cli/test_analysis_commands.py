@@ -59,7 +59,7 @@ def test_a_bootstrap_is_saved_with_its_fit_and_leaves_no_checkpoint(run, cournot
     record = run(f"{FIT} --bootstrap 5 --kind parametric -o fit.json --json").json
     assert record["bootstrap"] == cournot.bootstrap(5).to_dict()["bootstrap"]
     assert len(rl.load("fit.json").saved_bootstrap.draws) == 5
-    assert list(cache.iterdir()) == []
+    assert list(cache.rglob("*.json")) == []
 
 
 def test_fits_by_subject_keep_labels_from_becoming_formulas(run):

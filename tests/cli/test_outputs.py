@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import rulelearning as rl
-from rulelearning.inference.search import Search
+from rulelearning.estimation.optimize.multistart import Search
 
 FIT = "fit demo/choices.csv -m cournot --effort 0.1 --jobs 1"
 SIMULATE = "simulate design.toml -m cournot --params params.json"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rulelearning.inference.search import Search
+from rulelearning.estimation.optimize.multistart import Search
 
 FIT, TEST = "fit demo/choices.csv -m cournot", "test demo/choices.csv -m cournot"
 DESIGN = "design.toml -m cournot --params params.json"

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from models.cases import Lab, history, named, simulated, values_for
 from numpy.testing import assert_allclose
 
 import rulelearning as rl
-from rulelearning.inference import comparison
+from rulelearning.estimation import mle
 
 QUICK = {"effort": 0.2, "jobs": 1}
 DATA = simulated("cournot", values_for("cournot"), [["16", "13"]], repeat=5)
@@ -45,8 +46,8 @@ def test_with_few_sessions_the_last_third_is_held_out(name):
 
 @pytest.mark.parametrize("lab", ["pairs", "unnamed-partners", "ragged"])
 def test_held_out_choices_never_reach_a_fit(lab, monkeypatch):
-    fitted, fit = [], comparison.fit
-    monkeypatch.setattr(comparison, "fit", lambda *args, **options: fitted.append(fit(*args, **options)) or fitted[-1])
+    fitted, fit = [], mle.maximise
+    monkeypatch.setattr(mle, "maximise", lambda *args, **options: fitted.append(fit(*args, **options)) or fitted[-1])
     data = named(lab).data
     periods = data.n_periods[np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))]
     time = np.concatenate([np.repeat(np.arange(t), n) for t, n in zip(data.n_periods, data.n_subjects, strict=True)])
@@ -54,10 +55,11 @@ def test_held_out_choices_never_reach_a_fit(lab, monkeypatch):
     changes = {name: getattr(data, name) for name in ("action", "partner_action") if getattr(data, name) is not None}
     other = replace(data, **{name: np.where(late, np.minimum(own, 0), own) for name, own in changes.items()})
     for one in data, other:
-        rl.compare(one, ["cournot+inertia"], **QUICK)
+        rl.compare(one, ["cournot+inertia"], hold_out="periods", **QUICK)
     whole, trained, other_whole, other_trained = fitted
     assert whole.loglik != other_whole.loglik
-    assert (trained.loglik, trained.sample.digest) == (other_trained.loglik, other_trained.sample.digest)
+    assert trained.loglik == other_trained.loglik
+    assert trained.likelihood.streams.data.digest == other_trained.likelihood.streams.data.digest
 
 
 def test_all_models_are_at_one_level():
@@ -86,7 +88,7 @@ def test_the_standard_set_also_takes_counts():
             {},
             "differ in their level",
         ),
-        ([rl.model("ewa", rescale=False), "nash"], {}, "differ in their level or rescaling"),
+        ([rl.model("ewa", rescale=False), rl.model("nash", rescale="game")], {}, "differ in their level or rescaling"),
         (["nash"], {"hold_out": "subjects"}, 'Cannot hold out "subjects"'),
         (["nash"], {"hold_out": "sessions"}, "too few sessions"),
     ],
@@ -98,7 +100,33 @@ def test_refusals(models, options, words):
 
 def test_a_fit_in_place_of_a_model_or_of_values_gets_the_way_out():
     fit = rl.model("cournot").fit(DATA, **QUICK)
-    with pytest.raises(rl.ModelError, match=r"^A Fit was given.*fit\.model_name"):
+    with pytest.raises(rl.ModelError, match=r"^A Fit was given.*fit\.model"):
         rl.compare(DATA, [fit, "uniform"])
     with pytest.raises(rl.ModelError, match=r"^The parameters are of type Fit.*fit\.params"):
         rl.model("cournot").simulate(DATA.design, fit)
+
+
+def test_a_tiny_session_does_not_make_each_error_equal_its_difference():
+    frame = DATA.take(np.arange(2)).to_frame()
+    lone = pd.concat([frame[frame.session.astype(int) == 1], frame[frame.session.astype(int) == 2].head(1)])
+    data = rl.read(lone, games=DATA.games)
+    whole = rl.compare(data, ["cournot", "uniform"], **QUICK)
+    assert whole.held_out_se.isna().all()
+    assert "2 sessions cannot give them a standard error" in " ".join(repr(whole).split())
+
+    table = rl.compare(data, ["cournot", "uniform"], level="individual", hold_out="none", **QUICK)
+    assert table.attrs["errors_by"] == "9 subjects"
+    chosen = data.to_frame().dropna(subset="action")
+    predicted = table.fits["cournot"].predict()
+    made = predicted.to_numpy()[np.arange(len(predicted)), table.fits["cournot"].likelihood.streams.counts.argmax(1)]
+    gains = pd.Series(np.log(3 * made), predicted.index).groupby(["session", "subject"]).agg(["sum", "size"])
+    residuals = gains["sum"] - gains["size"] * gains["sum"].sum() / len(chosen)
+    assert table.loglik_se.max() == pytest.approx(np.sqrt(9 / 8 * (residuals**2).sum()))
+
+
+def test_every_compared_fit_is_whole():
+    table = rl.compare(DATA, ["cournot", "cournot+inertia"], hold_out="none", effort=0.2, jobs=2)
+    fit = table.fits["cournot+inertia"]
+    assert table.loglik["cournot+inertia"] == pytest.approx(fit.model.likelihood(DATA)(fit.params), abs=1e-9)
+    assert fit.predict().shape == (480, 3)
+    assert fit.test("no-inertia", jobs=1).null_loglik == pytest.approx(table.loglik["cournot"])

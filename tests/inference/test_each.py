@@ -48,7 +48,7 @@ def test_the_comparison_with_the_population_model(fits):
 
 def test_a_subject_who_never_chose_is_counted_and_left_out():
     fits = rl.model("cournot").fit_each(history("ABAA", "....", "AACA").data, **QUICK)
-    assert (list(fits.to_frame().subject), fits.left_out) == (["0", "2"], 1)
+    assert (list(fits.to_frame().subject), fits.left_out) == ([0, 2], 1)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_subject_who_never_chose_is_counted_and_left_out():
     [
         (rl.model("cournot"), {"by": "group"}, 'Cannot fit by "group"'),
         (rl.model("cournot", level="population"), {}, "at the individual level"),
-        (rl.model("2*cournot"), {}, "One subject is of one type"),
+        (rl.model("2*cournot"), {}, "One subject has one type"),
         (rl.model("cournot"), {"fix": {"theta": 2}}, "theta is 2"),
         (rl.model("cournot"), {"method": "newton"}, 'The method is "newton"'),
     ],

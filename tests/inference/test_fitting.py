@@ -1,6 +1,7 @@
 """What a fit reaches, and what it says of its estimates."""
 
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from models.cases import GAMES, history, named, simulated, values_for
 from scipy.optimize import minimize_scalar
 
 import rulelearning as rl
+from rulelearning.estimation.optimize import multistart
+from rulelearning.models.catalogue import RULES
 
 QUICK = {"effort": 0.2, "jobs": 1}
 DATA = simulated("cournot-learning+inertia", values_for("cournot-learning+inertia", delta_inertia=0.2))
@@ -20,7 +23,7 @@ def table3():
 
 
 def test_table_3_reaches_the_best_known_maximum(table3):
-    assert table3.loglik >= -144.22
+    assert table3.loglik >= -142.51
     params, frame = table3.params.fillna(0.5).to_dict(), rl.example().to_frame().assign(game="16")
     expected = reference.loglik(frame, GAMES, "stahl-haruvy2002", params, level="population")
     assert table3.loglik == pytest.approx(expected, abs=1e-9)
@@ -45,9 +48,16 @@ def test_one_parameter_against_a_plain_search():
     assert fit.on_bound == {}
 
 
-def test_a_seed_repeats_with_any_number_of_threads():
-    data = simulated("cournot", values_for("cournot"), repeat=2)
-    first, again = (rl.model().fit(data, effort=0.1, seed=2, jobs=jobs) for jobs in (1, 2))
+def test_a_seed_repeats_with_any_number_of_threads(monkeypatch):
+    threads, search = set(), multistart.local_search
+    monkeypatch.setattr(
+        multistart, "local_search", lambda *a, **k: threads.add(threading.get_ident()) or search(*a, **k)
+    )
+    data = simulated("cournot", values_for("cournot"), repeat=12)
+    first = rl.model().fit(data, effort=0.2, seed=2, jobs=1)
+    assert len(threads) == 1
+    again = rl.model().fit(data, effort=0.2, seed=2, jobs=2)
+    assert len(threads) > 2
     assert first.params.equals(again.params)
 
 
@@ -157,3 +167,37 @@ def test_never_below_a_nested_model(name, parts):
 def test_bad_options(options, words):
     with pytest.raises(rl.ModelError, match=words):
         rl.model("cournot+inertia").fit(DATA, **QUICK | options)
+
+
+@pytest.mark.parametrize("name", ["stahl-haruvy2002", "cournot-learning", "cournot"])
+def test_theta_has_no_effect_with_one_period(name):
+    fit = rl.model(name).fit(history(*"AABAACAABA").data, **QUICK)
+    assert fit.no_effect["theta"] == "each run has one period"
+    assert rl.model(name).likelihood(fit.data)(fit.params) == pytest.approx(fit.loglik)
+
+
+def test_masses_that_leave_nothing_are_said_to_sum_to_1():
+    fit = rl.model("uniform+cooperation+equilibrium").fit(history("BBAB", "BABB").data, **QUICK)
+    assert fit.params.to_dict() == pytest.approx({"delta_cooperation": 0.5, "delta_equilibrium": 0.5}, abs=1e-3)
+    assert repr(fit).count("the masses sum to 1") == 2
+    assert "upper bound" not in repr(fit)
+
+
+@pytest.mark.parametrize("first", list(RULES))
+def test_any_pair_of_rules_fits(first):
+    """Each rule comes first once, and is added once; uniform play keeps every choice possible."""
+    names, data = list(RULES), named("pairs").data
+    second = names[(names.index(first) + 5) % len(names)]
+    fit = rl.model(f"{first}+{second}+uniform", level="individual").fit(data, effort=0.02, jobs=1)
+    assert fit.loglik >= fit.sample.uniform_loglik - 1e-4
+    assert fit.model.likelihood(data)(fit.params) == pytest.approx(fit.loglik)
+
+
+def test_an_added_evidence_rule_is_the_model_of_that_name():
+    data, values = named("pairs").data, values_for("ewa")
+    added = {**values, "delta_cournot": 0.3, "cournot_nu1": 0.05, "cournot_theta": 0.4}
+    parts = (
+        rl.model("ewa").likelihood(data).predict(values),
+        rl.model("cournot").likelihood(data).predict({"nu1": 0.05, "theta": 0.4}),
+    )
+    np.testing.assert_allclose(rl.model("ewa+cournot").likelihood(data).predict(added), 0.7 * parts[0] + 0.3 * parts[1])

@@ -1,5 +1,6 @@
 """Intervals against known answers."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from models.cases import simulated
 from scipy import optimize, stats
 
 import rulelearning as rl
-from rulelearning.inference.intervals import Profile, cut_off, likelihood_interval, percentile_interval
+from rulelearning.inference.bootstrap import percentile_interval
 
 NORMAL = stats.norm.ppf(np.arange(1, 20_000) / 20_000)
 
@@ -17,31 +18,6 @@ NORMAL = stats.norm.ppf(np.arange(1, 20_000) / 20_000)
 def test_normal_draws_give_the_normal_interval_and_resampled_sessions_give_students():
     assert percentile_interval(NORMAL, 0.95) == pytest.approx((-1.959964, 1.959964), abs=1e-5)
     assert percentile_interval(NORMAL, 0.95, 10)[1] == pytest.approx(2.262157 * (10 / 9) ** 0.5, abs=1e-4)
-
-
-def parabola(low=-9, high=9, design_effect=1):
-    """The profile of a standard normal estimate."""
-    values = np.arange(low, high + 1.0)
-    return Profile(values, values**2 / 2, design_effect)
-
-
-Z95, Z98, T95 = 1.959964, 2.326348, 2.776445
-
-
-@pytest.mark.parametrize(
-    ("draws", "profile", "expected"),
-    [
-        (NORMAL, parabola(), (-Z95, Z95)),
-        (0 * NORMAL, parabola(), (-Z95, Z95)),
-        (NORMAL * np.nan, parabola(), (-Z95, Z95)),
-        (NORMAL + 0.3, parabola(), (-Z95, Z95 + 0.3)),
-        (np.exp(9 * NORMAL), parabola(), (-Z95, Z98)),
-        (NORMAL, parabola(design_effect=2), (-np.hypot(Z95, T95), np.hypot(Z95, T95))),
-        (NORMAL.clip(0), parabola(low=0), (0, Z95)),
-    ],
-)
-def test_draws_stretch_a_likelihood_interval_within_reason_and_never_narrow_it(draws, profile, expected):
-    assert likelihood_interval(draws, 0.95, profile, 5) == pytest.approx(expected, abs=1e-4)
 
 
 def test_one_session_gets_the_likelihood_ratio_interval():
@@ -53,25 +29,28 @@ def test_one_session_gets_the_likelihood_ratio_interval():
     assert list(fit.bootstrap(2, seed=1).ci().loc["nu1"]) == pytest.approx(ends, rel=0.01)
 
 
-@pytest.mark.parametrize(("rule", "level"), [("inertia", "individual"), ("cooperation", "population")])
-def test_the_design_effect_of_a_share_is_pearsons_dispersion(rule, level, tmp_path):
-    model, name = rl.model(f"uniform+{rule}", level=level), f"delta_{rule}"
+def test_five_sessions_get_the_interval_of_the_score_test(tmp_path):
+    """For a share, a session's score is its distance from the tested value, so the test can be written out."""
+    model, name = rl.model("uniform+inertia"), "delta_inertia"
     frames = [
         simulated(model, {name: x}, [["16"]], periods=21, seed=i).to_frame().assign(session=i, game="16")
-        for i, x in enumerate([0.1, 0.3, 0.5, 0.7])
+        for i, x in enumerate([0.35, 0.4, 0.45, 0.5, 0.65])
     ]
     data = rl.read(pd.concat(frames), games=rl.papers.games())
-    actions = data.action.reshape(4, 21, -1)
-    hits = (actions[:, 1:] == actions[:, :-1] if rule == "inertia" else actions == 1).reshape(4, -1)
-    share, choices = hits.mean(), hits.shape[1]
-    pearson = hits.mean(axis=1).var(ddof=1) / (share * (1 - share) / choices)
-    boot = model.fit(data, jobs=1).bootstrap(2, jobs=1)
-    assert boot.profiles[name].design_effect == pytest.approx(pearson, rel=0.02)
-    masses = np.linspace(0, 0.999, 1000)
-    logliks = stats.binom.logpmf(hits.sum(), hits.size, (1 + 2 * masses) / 3)
-    within = masses[2 * (logliks.max() - logliks) < Z95**2 + T95**2 * (pearson - 1)]
-    assert list(boot.ci().loc[name]) == pytest.approx(within[[0, -1]], abs=0.01)
-    assert "sessions are not alike" in rl.table(boot)
+    actions = data.action.reshape(5, 21, -1)
+    own = (3 * (actions[:, 1:] == actions[:, :-1]).mean(axis=(1, 2)) - 1) / 2
+    weights = np.array(list(itertools.product([s * w**0.5 for s in (1, -1) for w in (0.5, 1, 1.5)], repeat=5)))
+
+    def p_value(x):
+        ratios = np.abs(weights @ (own - x)) / np.sqrt(weights**2 @ (own - x) ** 2)
+        return (ratios >= abs((own - x).sum()) / np.linalg.norm(own - x) - 1e-9).mean()
+
+    accepted = [x for x in np.linspace(0, 1, 1001) if p_value(x) > 0.05]
+    fit = model.fit(data, jobs=1)
+    boot = fit.bootstrap(2, jobs=1)
+    assert list(boot.ci().loc[name]) == pytest.approx([accepted[0], accepted[-1]], abs=0.02)
+    assert list(fit.intervals(jobs=1).loc[name]) == [*boot.ci().loc[name], "score"]
+    assert fit.test({name: 0.38}, jobs=1).p_value == pytest.approx(p_value(0.38), abs=0.02)
     boot.save(tmp_path / "fit.json")
     assert rl.load(tmp_path / "fit.json").saved_bootstrap.ci().equals(boot.ci())
 
@@ -85,14 +64,15 @@ def test_an_interval_holds_every_known_peak_that_is_nearly_as_high():
         assert pd.Series(peak)[ends.index].between(ends.low, ends.high).all()
 
 
-@pytest.mark.parametrize("alternates", [0, 1])
-@pytest.mark.parametrize("sessions", [2, 9])
-def test_equal_sessions_have_no_design_effect_even_on_a_bound(sessions, alternates):
-    rows = [(s, t, i, "AB"[(i + t * alternates) % 2]) for s in range(sessions) for t in range(8) for i in range(8)]
+def test_draws_that_all_sit_on_a_bound_give_no_error_and_no_empty_interval():
+    rows = [(s, t, i, "AB"[(i + t) % 2]) for s in range(12) for t in range(4) for i in range(4)]
     data = rl.read(pd.DataFrame(rows, columns=["session", "period", "subject", "action"]), rl.Game([[45, 0], [35, 30]]))
-    boot = rl.model("uniform+inertia").fit(data, jobs=1).bootstrap(2, jobs=1)
-    assert boot.profiles["delta_inertia"].design_effect == 1
-    assert "not alike" not in repr(boot)
+    boot = rl.model("uniform+inertia").fit(data, jobs=1).bootstrap(5, jobs=1)
+    assert boot.se.isna().all()
+    # Each of the 144 switches has the chance (1 − δ) / 2.
+    assert list(boot.ci().loc["delta_inertia"]) == pytest.approx([0, 1 - np.exp(-1.9207 / 144)], rel=0.03)
+    for shown in repr(boot), rl.table(boot), rl.table(boot, format="latex"):
+        assert "every replicate is on the bound" in " ".join(shown.split())
 
 
 def test_a_mass_may_take_what_the_other_masses_have():
@@ -112,8 +92,7 @@ def test_beta1_has_no_upper_end_where_beta0_may_be_1(tmp_path):
     boot = fit.bootstrap(2, jobs=1)
     low, high = boot.ci().loc["beta1"]
     assert high == np.inf
-    cut = cut_off(0.95, boot.profiles["beta1"].design_effect, 2) ** 2 / 2
-    assert fit.loglik - model.fit(fit.data, fix={"beta1": low / 2}, effort=0.3, jobs=1).loglik > cut
+    assert fit.loglik - model.fit(fit.data, fix={"beta1": low / 2}, effort=0.3, jobs=1).loglik > 1.92
     assert "no upper end" in repr(boot)
     assert len(boot.plot().axes) == len(fit.free)
     boot.save(tmp_path / "fit.json")
@@ -145,5 +124,5 @@ def test_finished_replicates_are_in_a_checkpoint_for_as_long_as_any_work_goes_on
 
     rl.model("fictitious-play").fit(rl.example()).bootstrap(3, checkpoint=tmp_path, jobs=1, progress=watch)
     stages, kept = zip(*reports, strict=True)
-    assert ("Profiles", 1) in stages
+    assert ("Intervals", 1) in stages
     assert all(kept[stages.index(("Bootstrap", 1)) :])

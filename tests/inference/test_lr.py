@@ -31,23 +31,23 @@ def papers():
     return fit("stahl-haruvy2002+reciprocity", data, {"nu3": 0})
 
 
-def test_chi2_is_used_for_an_interior_value(cournot):
-    restricted = fit("cournot", fix={"theta": 0.5})
-    test = rl.lr_test(restricted, cournot, jobs=1)
-    assert test.statistic == pytest.approx(2 * (cournot.loglik - restricted.loglik))
-    assert (test.nested, test.df, test.chi2_fails, len(test.draws)) == (True, 1, None, 0)
+def test_chi2_is_used_for_an_interior_value_where_clusters_are_too_few():
+    data = DATA.take(np.arange(4))
+    restricted, full = fit("cournot", data, {"theta": 0.5}), fit("cournot", data)
+    test = rl.lr_test(restricted, full, jobs=1)
+    assert test.statistic == pytest.approx(2 * (full.loglik - restricted.loglik))
+    assert (test.nested, test.df, test.chi2_fails, len(test.draws), test.method) == (True, 1, None, 0, "chi2")
     assert test.p_value == test.chi2_p_value == pytest.approx(chi2.sf(test.statistic, 1))
-    assert cournot.test("theta=0.5", jobs=1).statistic == pytest.approx(test.statistic)
-
-    sessions = [rl.model("cournot").likelihood(DATA.take(np.array([i]))) for i in range(10)]
-    gains = np.array([session(cournot.params) - session(restricted.params) for session in sessions])
-    assert test.clustered_z == pytest.approx(gains.mean() / (gains.std(ddof=1) / 10**0.5))
+    assert full.test("theta=0.5", jobs=1).statistic == pytest.approx(test.statistic)
+    assert "takes the model as true throughout the 4 sessions" in " ".join(repr(test).split())
 
 
 def test_the_simulated_statistic_has_the_chi2_law_where_that_holds(cournot):
     test = cournot.test({"theta": 0.6}, bootstrap=60, jobs=1)
     assert test.draws.mean() == pytest.approx(1, abs=3 * (2 / 60) ** 0.5)
-    assert test.p_value == (1 + (test.draws >= test.statistic - 1e-3).sum()) / 61
+    assert test.bootstrap_statistic == pytest.approx(test.statistic, abs=1e-3)
+    assert test.bootstrap_p_value == (1 + (test.draws >= test.statistic - 1e-3).sum()) / 61
+    assert (test.method, test.p_value) == ("score", test.clustered_p_value)
 
 
 def test_on_a_bound_it_is_zero_half_of_the_time_and_never_negative():
@@ -57,12 +57,13 @@ def test_on_a_bound_it_is_zero_half_of_the_time_and_never_negative():
     assert len(test.draws) == 199
     assert test.draws.min() == 0
     assert 0.38 < (test.draws == 0).mean() < 0.66
-    assert math.isnan(test.clustered_z)
+    assert math.isnan(test.clustered_p_value)
 
 
 def test_a_strong_effect_gets_the_smallest_p_value(cournot):
     test = cournot.test("uniform", bootstrap=9, jobs=1)
-    assert (test.nested, test.p_value) == (True, 0.1)
+    assert (test.nested, test.bootstrap_p_value) == (True, 0.1)
+    assert test.p_value < 0.01
     assert "lose their effect" in test.chi2_fails
 
 
@@ -169,26 +170,11 @@ def test_fits_that_cannot_be_compared(cournot):
             rl.lr_test(null, full)
 
 
-def test_replicates_near_the_observed_statistic_get_the_whole_search(monkeypatch):
-    from rulelearning.inference.contest import Contest, Contrast
-
-    design = rl.Design([["16"]], periods=8, subjects=10)
-    fit = rl.model("cournot").fit(rl.model("cournot").simulate(design, {"nu1": 0.08, "theta": 0.5}))
-    null = {"theta": float(fit.profile("theta", jobs=1)["drop"].sub(1.5).abs().idxmin())}
-    monkeypatch.setattr(Contest, "search_on", lambda *_: Contrast(99.0, 0.0))
-    test = fit.test(null, bootstrap=30, jobs=1)
-    assert test.statistic > 2
-    assert 99 in test.draws
-    assert not any(-3 < draw - test.statistic < 1 for draw in test.draws)
-
-
-@pytest.mark.parametrize("reach", [3, 4])
-def test_no_long_search_is_spent_on_data_that_are_far_from_significance(monkeypatch, cournot, reach):
-    from rulelearning.inference.contest import Contest, Contrast
-
-    null = {"theta": float(cournot.profile("theta", jobs=1)["drop"].sub(2).abs().idxmin())}
-    observed = cournot.test(null, jobs=1).statistic
-    short = iter([observed + 0.5] * reach + [observed - 0.5] * 99)
-    monkeypatch.setattr(Contest, "__call__", lambda *_: (None, None, Contrast(next(short), 0.0)))
-    monkeypatch.setattr(Contest, "search_on", lambda *_: Contrast(99.0, 0.0))
-    assert cournot.test(null, bootstrap=24, jobs=1).p_value == (1 if reach == 3 else 5 / 25)
+def test_the_data_are_ranked_by_the_search_that_the_replicates_get(cournot):
+    """A better search of the data alone, here a made-up one, must not make the null look worse."""
+    null = fit("cournot", fix={"theta": 0.6})
+    plain, flattered = (
+        rl.lr_test(null, full, bootstrap=19, jobs=1) for full in (cournot, replace(cournot, loglik=cournot.loglik + 50))
+    )
+    assert flattered.statistic > 100
+    assert flattered.bootstrap_p_value == plain.bootstrap_p_value > 0.05

@@ -5,7 +5,7 @@ from models.cases import named, values_for
 from models.own_rules import Trend, level3
 
 import rulelearning as rl
-from rulelearning.models.nesting import embed
+from rulelearning.models.nesting import embed, embed_types
 
 
 def model(name):
@@ -38,12 +38,20 @@ def model(name):
         ("ewa|cournot", "cournot|ewa"),
         ("ewa|cournot", "cournot+inertia|nash|ewa"),
         ("2*cournot", "3*cournot"),
+        ("cournot", "ewa+cournot"),
+        ("ewa", "ewa+cournot"),
+        ("nash+inertia", "stahl-haruvy2002+nash+inertia"),
+        ("uniform", "imitation+uniform"),
+        ("ewa", "ewa[all ~ game]"),
+        ("ewa", "ewa[ewa_phi ~ game + linear(run)]"),
+        ("cournot+inertia", "cournot+inertia+ewa[all ~ session]"),
+        ("cournot", "2*cournot[all ~ session]"),
     ],
 )
 def test_nested(small, big):
     small, big, data = model(small), model(big), named("ragged").data
     params = values_for(small)
-    carried = embed(small.spec, big.spec, 5).carry(params)
+    carried = embed(small.likelihood(data), big.likelihood(data)).carry(params)
     assert big.likelihood(data)(carried) == pytest.approx(small.likelihood(data)(params), abs=1e-10)
 
 
@@ -69,4 +77,4 @@ def test_nested(small, big):
     ],
 )
 def test_not_nested(small, big):
-    assert embed(model(small).spec, model(big).spec, 5) is None
+    assert embed_types(model(small), model(big), 5) is None

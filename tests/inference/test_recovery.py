@@ -25,7 +25,7 @@ def test_every_model(name):
     model = rl.model(name)
     truth = values_for(model) | {"nash": {"nu3": 0.05}, "stahl2001": {"beta1": 0.1}}.get(name, {})
     truth |= {"nu3": 0.05, "beta1": 0.1} if name == "nash-learning" else {}
-    alone = model.spec.types[0].base.rule and name != "replicator"
+    alone = model.types[0].base.rule and name != "replicator"
     data = simulated(model, truth, SESSIONS, periods=8, subjects=30 if alone else 2000)
     recovers(model, data, truth)
 

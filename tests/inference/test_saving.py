@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +33,10 @@ def path(fit, tmp_path):
 def test_everything_comes_back(fit, path):
     loaded = rl.load(path)
     for field in fields(fit):
-        if field.name != "source":
+        if field.name not in ("source", "searches", "saved_summary"):
             np.testing.assert_equal(getattr(loaded, field.name), getattr(fit, field.name), field.name)
+    np.testing.assert_equal(asdict(loaded.summary), asdict(fit.summary))
+    assert (repr(loaded), loaded.model.name) == (repr(fit), fit.model.name)
     assert json.loads(path.read_text())["params"]["tau"] is None
     with pytest.raises(rl.ModelError, match="does not hold its data"):
         loaded.predict()
@@ -97,9 +99,9 @@ def test_own_rules_are_named_but_not_stored(tmp_path):
     with pytest.raises(rl.ModelError, match="uses your own trend, level3"):
         rl.load(path, DATA)
     more = {"rules": [Trend, Regret], "evidence": {"level3": level3, "squared": squared}}
-    assert rl.load(path, DATA, **more).bound_likelihood.parameters.names == list(fit.params.index)
+    assert rl.load(path, DATA, **more).likelihood.parameters.names == list(fit.params.index)
     changed = type("Trend", (Trend,), {"play": lambda self, state, game, params: game.uniform})
-    with pytest.raises(rl.ModelError, match="A rule or the file has changed"):
+    with pytest.raises(rl.ModelError, match="A rule, a column or the file has changed"):
         rl.load(path, DATA, **own | {"rules": [changed]})
 
 
@@ -122,7 +124,7 @@ def test_no_label_is_stored(tmp_path):
 def test_a_wrong_value_anywhere_is_refused(path):
     def damaged(record):
         for key, value in record.items():
-            wrong = [[[1]], {"a": [1]}, 7 if isinstance(value, str) else "text"]
+            wrong = [[[1]], {"a": [1]}, 7 if isinstance(value, str) or key == "cluster" else "text"]
             yield from (record | {key: other} for other in wrong)
             if isinstance(value, dict):
                 yield from (record | {key: inner} for inner in damaged(value))

@@ -29,7 +29,7 @@ def test_posteriors_follow_bayes(fit):
     for (session, subject), own in list(frame.groupby(["session", "subject"]))[::90]:
         repeats, masses = own.action.to_numpy()[1:] == own.action.to_numpy()[:-1], fit.params.to_numpy()[:2]
         joint = fit.shares * np.prod((1 - masses) / 3 + masses * repeats[:, None], axis=0)
-        assert_allclose(posterior.loc[str(session), str(subject)], joint / joint.sum(), atol=1e-12)
+        assert_allclose(posterior.loc[int(session), int(subject)], joint / joint.sum(), atol=1e-12)
     assert_allclose(posterior.mean(), fit.shares, atol=1e-4)
 
 

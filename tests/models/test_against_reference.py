@@ -174,7 +174,7 @@ def test_propensities_and_the_dominant_mode(name):
     assert_allclose(families[summed.columns], summed, atol=1e-12)
 
     rules, axes = likelihood.propensities(params, "rule"), [n for n in expected.columns[3:] if n in params]
-    ours = rules.xs(("2", "2"), level=("run", "period")).astype({"family": str})
+    ours = rules.xs((2, 2), level=("run", "period")).astype({"family": str})
     order = ["family", *axes, "phi"]
     ours, theirs = (t.round(dict.fromkeys(axes, 9)).sort_values(order) for t in (ours, expected.query("t == 5")))
     assert_allclose(ours[order[1:]], theirs[order[1:]], atol=1e-12)
@@ -200,7 +200,7 @@ def test_kinds_split_the_grid_by_its_largest_weight():
 
 def test_propensities_of_one_session_are_those_among_all():
     likelihood, params = rl.model().likelihood(named("ragged").data), values_for("stahl-haruvy2002")
-    whole = likelihood.propensities(params).xs("2", drop_level=False)
+    whole = likelihood.propensities(params).xs(2, drop_level=False)
     pd.testing.assert_frame_equal(likelihood.propensities(params, session="2"), whole)
     with pytest.raises(rl.DataError, match='no session "9"'):
         likelihood.dominant_mode(params, session="9")

@@ -37,9 +37,9 @@ def refuses(words, error=rl.ModelError):
         ("uniform+inertia(k=1)", 'no option "k"'),
         ("uniform+reciprocity(own_tau=1)", "Give one of true, false"),
         ("reinforcement(reference=low)", "Give a number"),
-        ("9*ewa", "from 1 to 8 types"),
-        ("0*ewa", "from 1 to 8 types"),
-        ("cournot|0*ewa", "from 1 to 8 types"),
+        ("17*ewa", "from 1 to 16 types"),
+        ("0*ewa", "from 1 to 16 types"),
+        ("cournot|0*ewa", "from 1 to 16 types"),
         (3, "3 is not a rule"),
     ],
 )
@@ -59,7 +59,7 @@ def test_case_and_spaces_are_ignored_and_a_name_reads_back():
     [
         ("ewa", {"level": "subject"}, 'The level is "subject"'),
         ("2*ewa", {"level": "population"}, 'needs level="individual"'),
-        ("ewa", {"rescale": "no"}, "rescale is 'no'. Give True or False"),
+        ("ewa", {"rescale": "no"}, "rescale is 'no'. Give \"game\""),
         ("ewa", {"grid": {"size": 4}}, "Give a rulelearning.Grid"),
         ("ewa", {"evidence": {"level3": level3}}, "has no evidence rules"),
         ("cournot", {"evidence": {"level3": 3}}, 'Evidence "level3" is 3'),

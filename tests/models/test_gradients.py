@@ -7,7 +7,6 @@ from models.cases import ADDED, EVERYTHING, LEVELS, MODELS, history, named, tabl
 from numpy.testing import assert_allclose
 
 import rulelearning as rl
-from rulelearning.models.likelihood import Likelihood
 
 SHARP = {"nu0": 3, "nu1": 4.2, "nu2": 3.7, "nu3": 4.5, "sigma": 0.12, "delta_herd": 0, "epsilon": 0}
 
@@ -121,13 +120,10 @@ def test_the_slope_in_a_mean_weight_is_infinite_at_zero():
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("name", [EVERYTHING, "stahl2001", "stahl-haruvy2002", "cournot", "replicator", "ewa"])
 def test_the_curvature_comes_with_the_same_gradient(name, level, sharp):
-    likelihood = Likelihood.of(rl.model(name, level=level).spec, named("ragged").data)
-    working = likelihood.working({n: SHARP.get(n, x) if sharp else x for n, x in values_for(name).items()})[1]
-    loglik, gradient, information = likelihood.curvature(working)
-    expected = likelihood.with_gradient(working)
-    if sharp:
-        # Some masses are 0, where only `with_gradient` gives the slope on leaving them.
-        expected[1][working == 0] = gradient[working == 0]
+    likelihood = rl.model(name, level=level).likelihood(named("ragged").data)
+    values = likelihood.vector({n: SHARP.get(n, x) if sharp else x for n, x in values_for(name).items()})
+    loglik, gradient, roots = likelihood.information(values)
+    expected, information = likelihood.gradient(values), roots.T @ roots
     assert loglik == pytest.approx(expected[0], rel=1e-13)
     # The slopes of rules that are written in NumPy are forward differences, which hold 6 or 7 digits.
     assert_allclose(gradient, expected[1], rtol=1e-6 if "ewa" in name else 1e-9, atol=1e-9)
@@ -136,9 +132,10 @@ def test_the_curvature_comes_with_the_same_gradient(name, level, sharp):
 
 def test_the_information_is_fishers():
     data, params = named("ragged").data, values_for("cournot")
-    public, inner = rl.model("cournot").likelihood(data), Likelihood.of(rl.model("cournot").spec, data)
+    public = rl.model("cournot").likelihood(data)
     p = public.predict(params).to_numpy()
     slopes = [(public.predict(params | {name: x + 1e-8}).to_numpy() - p) / 1e-8 for name, x in params.items()]
-    chosen = inner.streams.counts.sum(axis=1, keepdims=True)
+    chosen = public.streams.counts.sum(axis=1, keepdims=True)
     expected = [[np.nansum(chosen * a * b / p) for a in slopes] for b in slopes]
-    assert_allclose(inner.curvature(inner.working(params)[1])[2], expected, rtol=1e-4)
+    roots = public.information(public.vector(params))[2]
+    assert_allclose(roots.T @ roots, expected, rtol=1e-4)

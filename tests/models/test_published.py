@@ -7,7 +7,7 @@ from models.cases import DATA, GAMES, GOLDEN, history, table
 from numpy.testing import assert_allclose
 
 import rulelearning as rl
-from rulelearning.inference.each import aggregation_aic
+from rulelearning.estimation.separate import aggregation_aic
 from rulelearning.inference.p_values import chi2_p_value
 
 

@@ -1,5 +1,7 @@
 """Simulation draws from the likelihood's own predictions, and keeps the design."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,29 +10,37 @@ from models.cases import EVERYTHING, LABS, LEVELS, MODELS, named, simulated, val
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rulelearning as rl
-from rulelearning.models import simulation
-from rulelearning.models.likelihood import Likelihood
+from rulelearning.models import posterior, simulate
 
 
 @pytest.fixture
 def replay(monkeypatch):
     """Checks that each period's probabilities, as they stood when it was drawn, are the likelihood's."""
-    drawn_from, walk_period = {}, simulation.threads.walk_period
+    drawn_from, learner_of = [], simulate.learner_of
 
-    def spy(history, plan, tables, values, out, memory, period):
-        walk_period(history, plan, tables, values, out, memory, period)
-        cells = (history.starts[:-1] + period)[np.diff(history.starts) > period]
-        drawn_from.setdefault(id(out), np.full_like(out.predictions, np.nan))[cells] = out.predictions[cells]
+    def spy(mix, streams, variant):
+        play, used = learner_of(mix, streams, variant).player, np.full_like(streams.counts, np.nan)
+        drawn_from.append(used)
+
+        def player(values):
+            step = play(values)
+
+            def recorded(time):
+                used[streams.time == time] = step(time)
+                return used[streams.time == time]
+
+            return recorded
+
+        return SimpleNamespace(player=player)
 
     def check(model, design, params=None):
         params = params or values_for(model)
-        likelihood = Likelihood.of(model.spec, model.simulate(design, params, jobs=1))
-        working = likelihood.working(params)[1]
-        parts = zip(likelihood.learners, likelihood.parameters.slices, drawn_from.values(), strict=True)
-        for learner, part, used in parts:
-            assert_allclose(used, learner.walk(working[part]).predictions, atol=1e-12, rtol=0)
+        likelihood = model.likelihood(model.simulate(design, params, jobs=1))
+        own = likelihood.parameters.expand(likelihood.vector(params), likelihood.parameters.regressors.pattern).values
+        for found, used in zip(likelihood.each_type(own, likelihood.active, by="cell"), drawn_from, strict=True):
+            assert_allclose(used, found.predictions, atol=1e-12, rtol=0)
 
-    monkeypatch.setattr(simulation.threads, "walk_period", spy)
+    monkeypatch.setattr(simulate, "learner_of", spy)
     return check
 
 
@@ -77,17 +87,18 @@ def test_drawn_matching_is_the_one_that_the_data_record(matching, replay):
 def test_the_mean_score_is_zero(name, lab):
     model, params = rl.model(name), values_for(name)
     data = model.simulate(named(lab).data.design.with_sessions(600), params, seed=1, jobs=1)
-    likelihood = Likelihood.of(model.spec, data)
-    scores = likelihood.session_scores(likelihood.working(params)[1])
+    likelihood = model.likelihood(data)
+    by_stream = likelihood.by_unit(likelihood.vector(params), gradient=True)[1]
+    scores = pd.DataFrame(by_stream).groupby(likelihood.streams.session).sum().to_numpy()
     assert (np.abs(scores.sum(axis=0)) <= 3.5 * np.sqrt((scores**2).sum(axis=0))).all()
     residuals = likelihood.streams.counts - likelihood.streams.counts.sum(
         axis=1, keepdims=True
-    ) * likelihood.predictions(likelihood.working(params)[1])
+    ) * posterior.predictions(likelihood, likelihood.vector(params))
     assert (np.abs(residuals.sum(axis=0)) < 3.5 * np.sqrt((residuals**2).sum(axis=0))).all()
 
 
 def test_a_seed_repeats_with_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(simulation, "_BLOCKS_AT_ONCE", 100)
+    monkeypatch.setattr(simulate, "_BLOCKS_AT_ONCE", 100)
     model, params = rl.model(), values_for("stahl-haruvy2002")
     design = rl.Design([["16", "13"]], periods=6, subjects=8, repeat=8)
     first, again, other = (model.simulate(design, params, seed=s, jobs=j) for s, j in [(3, 1), (3, 3), (4, 1)])

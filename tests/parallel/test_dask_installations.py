@@ -10,7 +10,7 @@ from distributed import Client
 import rulelearning as rl
 from rulelearning.cli.main import main
 from rulelearning.core.parallel import Failure, Workers
-from rulelearning.inference.search import Search
+from rulelearning.estimation.optimize.multistart import Search
 
 ABSENT = "sys.modules['rulelearning'] = None"
 OTHER_VERSION = "import rulelearning.core.version as v; v.__version__ = '0.0.1'"

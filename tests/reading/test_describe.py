@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rulelearning as rl
 from rulelearning.core.errors import DataError
 from rulelearning.data.io.read import check, read
-from rulelearning.data.remarks import brief
 from rulelearning.games.game import Game
 
 CHOICES = "period,subject,group,action\n1,1,1,A\n1,2,1,B\n1,3,2,B\n1,4,2,B\n"
@@ -40,5 +40,6 @@ def test_games_that_rescaling_makes_the_same():
     payoffs = np.array([[3, 0], [5, 1]])
     games = {"low": payoffs, "high": payoffs * 0.1 + 7, "other": payoffs.T}
     data = read(pd.DataFrame({"period": [1, 2, 3], "subject": 1, "action": "A", "game": list(games)}), games)
-    assert "Games low and high differ only" in brief(data)
-    assert "same" not in brief(data, rescale=False)
+    with pytest.raises(DataError, match="Games low and high differ only"):
+        rl.model("nash").fit(data)
+    assert "differ only" not in repr(rl.model("nash", rescale=False).fit(data))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rulelearning.core.errors import DataError
 from rulelearning.data.io.read import check, read
-from rulelearning.data.remarks import brief
+from rulelearning.data.remarks import notes_on
 from rulelearning.games.game import Game
 
 PICK = {"action": "pick"}
@@ -56,7 +56,7 @@ ACTIONS = [0, 1, 1, -1]
 def test_otree_counts_what_it_leaves_out(write, game):
     data = read(write(OTREE), game, columns=PICK)
     assert (data.action.tolist(), data.subjects.tolist()) == (ACTIONS, ["aa", "bb"])
-    assert brief(data).splitlines()[0] == (
+    assert "\n".join(notes_on(data)).splitlines()[0] == (
         "Left out: 1 unused slot, 1 bot, 1 unplayed period. 1 missing choice, 1 drop-out. "
         "Subjects are taken to have seen their whole session's choices."
     )

@@ -8,7 +8,7 @@ from reading.samples import BINARY, lab, otree, stopped, ztree
 
 from rulelearning.core.errors import DataError
 from rulelearning.data.io.read import read
-from rulelearning.data.remarks import brief
+from rulelearning.data.remarks import notes_on
 
 
 def actions(source, **options):
@@ -19,7 +19,7 @@ def test_ztree_practice_periods(write):
     frame = lab(periods=6).eval("period = period - 3")
     path, clean = write(ztree(frame), "s.xls"), actions(frame[frame.period > 0])
     assert actions(path) == actions(path, where={"period": "<=3"}) == clean
-    assert "Left out: 3 practice periods." in brief(read(path, BINARY))
+    assert "Left out: 3 practice periods." in "\n".join(notes_on(read(path, BINARY)))
     assert actions(path, columns={"practice": ""}) == actions(path, where={"Period": "-2..3"}) == actions(frame)
     assert actions(frame.assign(TotalProfit=0, Participate=1)) == clean
     assert actions(frame.assign(is_practice=frame.period < 1)) == clean
@@ -29,11 +29,11 @@ def test_demo_sessions():
     frame = lab(sessions=2)
     export = otree(frame, session__is_demo=frame.session - 1)
     assert actions(export) == actions(frame[frame.session == 1])
-    assert "Left out: 1 demo session." in brief(read(export, BINARY))
+    assert "Left out: 1 demo session." in "\n".join(notes_on(read(export, BINARY)))
     assert actions(export, where={"session": "1,2"}) == actions(export, where={"is_demo": [0, 1]}) == actions(frame)
     export["player.choice"] = frame.action.where(frame.session == 2)
     assert actions(export) == actions(frame[frame.session == 2])
-    assert "marked as demo" in brief(read(export, BINARY))
+    assert "marked as demo" in "\n".join(notes_on(read(export, BINARY)))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_time_outs():
     export = otree(saved, player__timeout_happened=late.astype(int))
     assert actions(export) == actions(saved.assign(timed_out=late)) == clean
     assert actions(otree(saved, player__slow=late), columns={"timeout": "slow"}) == clean
-    assert "4 timed-out choices" in brief(read(export, BINARY))
+    assert "4 timed-out choices" in "\n".join(notes_on(read(export, BINARY)))
     assert actions(otree(saved, player__timeout=30)) == actions(saved)
     with pytest.raises(DataError, match='row 0: the timeout flag is "30"'):
         actions(saved.assign(slow=30), columns={"timeout": "slow"})

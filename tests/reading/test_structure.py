@@ -7,7 +7,7 @@ from reading.samples import BINARY, lab, otree, wide, ztree
 
 from rulelearning.core.errors import DataError
 from rulelearning.data.io.read import check, read
-from rulelearning.data.remarks import brief
+from rulelearning.data.remarks import notes_on
 from rulelearning.games.game import Game
 
 FRAME = lab()
@@ -101,7 +101,7 @@ def test_groups_under_any_name(name):
 def test_supergames_are_runs(clean, name):
     data = read(clean.rename(columns={"run": name}), BINARY)
     assert data.digest == digest(clean)
-    assert f"{name} is read as the run" in brief(data)
+    assert f"{name} is read as the run" in "\n".join(notes_on(data))
 
 
 def test_supergames_in_exports_and_matches_that_are_none(write):

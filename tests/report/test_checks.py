@@ -30,7 +30,7 @@ def test_inertia_repeats_as_often_as_its_share_implies(fitted):
     check = fit.predictive_check(40, jobs=1)
     assert check.overall["simulated"]["repeats"] == pytest.approx(0.7 + 0.3 / 3, abs=0.02)
     # One period ahead, 70% repeat the first period's 16 choices of A in 25.
-    assert check.paths["predicted"]["16", 2, "A"] == pytest.approx(0.7 * 16 / 25 + 0.1)
+    assert check.paths["predicted"][16, 2, "A"] == pytest.approx(0.7 * 16 / 25 + 0.1)
 
 
 def test_no_choice_repeats_across_runs_or_in_counts(fitted):

@@ -7,7 +7,7 @@ import rulelearning as rl
 
 
 def test_table_3_reverses_and_crosses():
-    assert rl.crossings(rl.example()).to_numpy().tolist() == [["1", "1", "16", True, True, "A", "B"]]
+    assert rl.crossings(rl.example()).to_numpy().tolist() == [[1, 1, 16, True, True, "A", "B"]]
 
 
 @pytest.mark.parametrize(

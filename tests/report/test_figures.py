@@ -114,7 +114,7 @@ def test_figures_of_inference_show_their_results(pooled_fit):
     assert line.get_ydata() == pytest.approx(profile["loglik"].to_numpy() - pooled_fit.loglik)
 
     test = pooled_fit.test("theta=1", bootstrap=3, jobs=1)
-    assert drawn(test.plot().axes[0], "observed, p = 0.25")[0, 0] == test.statistic
+    assert drawn(test.plot().axes[0], "observed, p = 0.25")[0, 0] == test.bootstrap_statistic
 
     table = rl.compare(rl.example(), ["uniform", "cournot"], hold_out="none", effort=0.1, jobs=1)
     ax = rl.plot.comparison(table).axes[0]

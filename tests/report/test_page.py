@@ -138,7 +138,7 @@ def test_hundreds_of_sessions_and_games_make_a_small_page():
         ({"models": []}, "Name at least one"),
         ({"nulls": ["no-imitation"]}, "nothing for the null"),
         ({"bootstrap": -1}, "number of replicates"),
-        ({"path": "no/such/folder/report.html"}, "folder that exists"),
+        ({"path": "no/such/folder/report.html"}, "Cannot write no/such"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_work(options, message):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rulelearning.report import progress
+from rulelearning.core import progress
 
 
 @pytest.fixture

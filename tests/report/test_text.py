@@ -66,7 +66,7 @@ def test_parameters_that_the_data_cannot_tell_apart_are_named(fitted, played):
 def test_many_sessions_get_clustered_errors(pooled_fit):
     shown = float(line(pooled_fit, "nu1").split()[1])
     assert shown == pytest.approx(pooled_fit.standard_errors()["se"]["nu1"], rel=0.005)
-    assert "clustered by session" in said(pooled_fit)
+    assert "clustered, over 25 sessions" in said(pooled_fit)
     assert "(simulated data)" in said(pooled_fit)
 
 
@@ -101,8 +101,8 @@ def test_a_bootstrap_shows_its_failures_bounds_and_idle_parameters(pooled_fit, t
 def test_a_test_says_how_its_p_value_was_got(pooled_fit):
     interior = pooled_fit.test("theta=0.4", jobs=1)
     chi2 = math.erfc(math.sqrt(interior.statistic / 2))
-    assert f"p = {chi2:.3g}, from χ² with 1 degree of freedom, which holds here" in said(interior)
-    assert "Clustered by session: z =" in said(interior)
+    assert f"p = {interior.p_value:.3g}, by the cluster score test, over 25 sessions" in said(interior)
+    assert f"χ² test, with 1 degree of freedom, gives p = {chi2:.3g}. It takes the model as true" in said(interior)
     assert "(simulated data)" in said(interior)
 
     bound = pooled_fit.test("theta=1", bootstrap=4, jobs=1)

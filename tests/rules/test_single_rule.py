@@ -15,7 +15,7 @@ from rulelearning.models.single_rule import SingleRule
 
 def learner(model, lab="ragged", level="individual", variant=None):
     model, streams = rl.model(model), cut(named(lab).data, level, True)
-    single = SingleRule(model.spec.types[0], streams, variant and variant(streams))
+    single = SingleRule(model.types[0], streams, variant and variant(streams))
     params = values_for(model)
     return single, np.array([[[params[name] for name in single.bound.parameters]]]), np.arange(len(streams))
 

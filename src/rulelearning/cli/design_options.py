@@ -3,20 +3,22 @@
 import os
 import tomllib
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulelearning.cli.model_options import only
+from rulelearning.cli.model_options import ModelBuilder, only
 from rulelearning.core import sheets
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import read_object
 from rulelearning.core.words import suggestion
 from rulelearning.data import papers
+from rulelearning.estimation.io import read_fit
 from rulelearning.games.io.files import USUAL_NAME
-from rulelearning.inference import saving
 from rulelearning.models.catalogue import DEFAULT
+from rulelearning.models.model import Model
 
 
 class TrueModel(NamedTuple):
@@ -26,6 +28,11 @@ class TrueModel(NamedTuple):
     args: Namespace
     """The command's options, over those that gave the values their meaning."""
     model: str
+    fixed: Collection[str] = ()
+
+    def build(self, names: Sequence[str]) -> Model:
+        """`names` are all the models and nulls of the command."""
+        return replace(ModelBuilder(self.args, names)(self.model), constant=frozenset(self.fixed))
 
     @classmethod
     def of(cls, args: Namespace, source: str, model: str) -> "TrueModel":
@@ -38,13 +45,14 @@ class TrueModel(NamedTuple):
             )
         if "format" not in (record := read_object(source)):
             return cls(record, args, model or DEFAULT)
-        fit = saving.read_estimate(source, record)
+        fit = read_fit(source, record)
         options = {
-            "rescale": args.rescale and fit.rescale,
+            "rescale": fit.rescale if args.rescale is None else args.rescale,
+            "common": args.common or fit.common,
             "level": args.level or ("individual" if fit.level == "individual" else None),
             "grid": list((fit.grid | dict(args.grid)).items()),
         }
-        return cls(fit.values, Namespace(**vars(args) | options), model or fit.model_name)
+        return cls(fit.values, Namespace(**vars(args) | options), model or fit.model_name, fit.fixed)
 
     @classmethod
     def one(cls, args: Namespace) -> "TrueModel":

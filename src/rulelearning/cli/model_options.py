@@ -10,8 +10,8 @@ from dataclasses import fields
 from rulelearning.core.errors import ModelError
 from rulelearning.core.pairs import mapping
 from rulelearning.core.words import listing, suggestion
-from rulelearning.models.names import instance, parse
-from rulelearning.models.spec import Spec
+from rulelearning.models.model import Model, model
+from rulelearning.models.names import instance
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import LogitRule, Rule
 
@@ -43,7 +43,7 @@ def _is_rule(name: str, kind: object) -> bool:
 
 
 def named_in(text: str, rules: Sequence[Rule]) -> list[Rule]:
-    words = re.findall(r"[\w-]+", text.lower())
+    words = re.findall(r"[\w-]+", re.sub(r"\[.*?\]", "", text.lower()))
     return [rule for rule in rules if rule.name.lower() in words]
 
 
@@ -59,14 +59,22 @@ class ModelBuilder:
                 f"Add one, as in -m stahl-haruvy2002+{self.rules[0].name}."
             )
 
-    def __call__(self, name: str) -> Spec:
+    def __call__(self, name: str, *, varied: bool = True) -> Model:
         args = self._args
-        return Spec(parse(name, named_in(name, self.rules), _grid(args.grid), {}), args.level, args.rescale)
+        options = {"vary": args.vary, "common": args.common} if varied else {}
+        return model(
+            name,
+            level=args.level,
+            rescale=args.rescale,
+            rules=named_in(name, self.rules),
+            grid=_grid(args.grid),
+            **options,
+        )
 
-    def null(self, text: str, spec: Spec) -> str | Spec:
+    def null(self, text: str, full: Model) -> str | Model:
         """The null as it was written, unless it is a model with a rule that the alternative cannot supply."""
-        known = {rule.name for mix in spec.types for rule in mix.rules}
-        return self(text) if {rule.name for rule in named_in(text, self.rules)} - known else text
+        known = {rule.name for mix in full.types for rule in mix.rules}
+        return self(text, varied=False) if {rule.name for rule in named_in(text, self.rules)} - known else text
 
 
 def _grid(pairs: Sequence[tuple[str, float]]) -> Grid:

@@ -7,7 +7,7 @@ from rulelearning.cli.option_types import condition, counts, numbers, pair, run_
 from rulelearning.core.version import __version__
 
 _MODEL = 'a model, such as stahl2001, ewa or "stahl-haruvy2002+reciprocity"'
-_NULL = "a model, NAME=VALUE,..., no-learning, or no-RULE for an added rule"
+_NULL = "a model, NAME=VALUE,..., no-learning, no-RULE for an added rule, or no-COLUMN"
 _PARAMS = "a JSON file of values, a saved fit, or published estimates such as stahl-haruvy2002"
 
 
@@ -59,12 +59,12 @@ def _fit(command: ArgumentParser) -> None:
     _model(command, f"{_MODEL} (default: stahl-haruvy2002)")
     _search(command)
     add = command.add_argument
-    add("--by", choices=["session", "subject"], help="a separate fit for each")
+    add("--by", metavar="UNIT", help="a separate fit for each session or subject; or a column, to compare its levels")
     _bootstrap(command, "standard errors and intervals from N replicates")
     add(
         "--kind",
-        choices=["sessions", "parametric"],
-        help="of bootstrap (default: resample sessions, if there are 10 or more)",
+        choices=["clusters", "sessions", "parametric"],
+        help="of bootstrap (default: resample the clusters, if there are 10 or more)",
     )
     _output(command, "FIT.json", "save the fit as .json, or its table as .csv", required=False)
     _parallel(command, checkpoint=True)
@@ -74,7 +74,7 @@ def _test(command: ArgumentParser) -> None:
     _choices(command)
     _model(command, f"the alternative: {_MODEL} (default: stahl-haruvy2002)")
     command.add_argument("--null", required=True, help=f"{_NULL}; or homogeneity, across sessions")
-    _bootstrap(command, "simulate the null N times (default: 199, unless the chi-squared law holds)")
+    _bootstrap(command, "simulate the null N times (default: 199, where no other test applies)")
     _search(command)
     _parallel(command, checkpoint=True)
 
@@ -84,10 +84,10 @@ def _compare(command: ArgumentParser) -> None:
     _model(command, f"{_MODEL}; repeat it (default: a standard set)")
     command.add_argument(
         "--hold-out",
-        choices=["sessions", "periods", "none"],
-        help="what to predict (default: whole sessions, if there are 5 or more)",
+        choices=["clusters", "sessions", "periods", "none"],
+        help="what to predict (default: whole clusters, if there are 5 or more)",
     )
-    _effort(command)
+    _estimation(command)
     _parallel(command)
 
 
@@ -96,7 +96,7 @@ def _report(command: ArgumentParser) -> None:
     _model(command, f"{_MODEL}; repeat it to compare (default: stahl-haruvy2002)")
     _repeated(command, "--null", help=f"test this against the first model: {_NULL}, or homogeneity")
     _fix(command)
-    _effort(command)
+    _estimation(command)
     _bootstrap(command, "intervals from N replicates, and N simulations for each test")
     _output(command, "REPORT.html", "the page to write")
     _parallel(command, checkpoint=True)
@@ -161,9 +161,27 @@ def _model(command: ArgumentParser, meaning: str) -> None:
     group = command.add_argument_group("model")
     _repeated(group, "-m", "--model", dest="models", metavar="MODEL", help=meaning)
     group.add_argument("--level", choices=["population", "individual"], help="(default: follows the data)")
-    group.add_argument(
-        "--no-rescale", dest="rescale", action="store_false", help="keep payoffs as given, not from 0 to 100"
+    _repeated(
+        group,
+        "--vary",
+        metavar="FORMULA",
+        help='let parameters vary, as in "all ~ Treatment" or "ewa_lambda ~ (1|subject)"',
     )
+    _repeated(
+        group,
+        "--common",
+        action="extend",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        metavar="NAME,...",
+        help="parameters that latent types share",
+    )
+    scale = group.add_mutually_exclusive_group()
+    scale.add_argument(
+        "--rescale",
+        choices=["game", "experiment"],
+        help="map each game's payoffs onto 0 to 100 (the default), or all games' together",
+    )
+    scale.add_argument("--no-rescale", dest="rescale", action="store_const", const=False, help="keep payoffs as given")
     _repeated(
         group,
         "--grid",
@@ -187,14 +205,15 @@ def _search(command: ArgumentParser) -> None:
         default="multistart",
         help="annealing is the papers' own search (default: multistart)",
     )
-    _effort(command)
+    _estimation(command)
 
 
 def _fix(command: ArgumentParser) -> None:
     _repeated(command, "--fix", action="extend", type=numbers, metavar="NAME=VALUE", help="hold a parameter")
 
 
-def _effort(command: ArgumentParser) -> None:
+def _estimation(command: ArgumentParser) -> None:
+    command.add_argument("--cluster", metavar="COLUMN", help="the independent units (default: the matching groups)")
     command.add_argument("--effort", type=float, default=1, metavar="X", help="search X times as long")
 
 

@@ -7,3 +7,8 @@ class DataError(ValueError):
 
 class ModelError(ValueError):
     """A model, rule, parameter or option that cannot be used as it is."""
+
+
+def expect(given: object, kinds: type | tuple[type, ...], wanted: str) -> None:
+    if not isinstance(given, kinds):
+        raise ModelError(f"A {type(given).__name__} was given. Give {wanted}.")

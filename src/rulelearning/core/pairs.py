@@ -1,6 +1,7 @@
 """NAME=VALUE, as options and nulls write it."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -20,7 +21,11 @@ def pair(text: str) -> tuple[str, str]:
 def numbers(text: str) -> list[tuple[str, float]]:
     """NAME=NUMBER,NAME=NUMBER,..."""
     found = []
-    for name, value in map(pair, text.split(",")):
+    # A name such as ewa_delta[A=1,B=2] has signs of its own.
+    for part in re.split(r",(?![^\[~]*\])", text):
+        name, value = pair(part)
+        if re.search(r"[\[~]", name):
+            name, _, value = part.strip().rpartition("=")
         try:
             number = float(value)
         except ValueError:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from rulelearning.core.errors import ModelError
 from rulelearning.core.executors import on_executor
 from rulelearning.core.processes import on_cores
+from rulelearning.core.progress import progress_bar
 from rulelearning.core.tasks import Failure as Failure
 from rulelearning.core.tasks import Task
 
@@ -18,6 +21,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with a name for the work, the number of pieces done, and the number in all."""
+Shown = bool | Progress
+"""True for a bar on standard error, or a function that is told of the progress."""
 
 
 def cores() -> int:
@@ -79,3 +84,12 @@ class Workers:
             for count, result in enumerate(finished, done + 1):
                 yield result
                 self.report(name, count, total)
+
+
+@contextmanager
+def running(jobs: int | None, executor: Any, progress: Shown) -> Iterator[Workers]:
+    """The options that say where long work runs, which every long call shares."""
+    shown = progress_bar() if progress is True else nullcontext(progress or None)
+    # The search's matrices are tiny, and idle BLAS threads spin on the cores that the engine wants.
+    with shown as report, threadpool_limits(1, user_api="blas"):
+        yield Workers(jobs, executor, report)

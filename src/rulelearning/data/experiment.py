@@ -10,8 +10,10 @@ import numpy as np
 
 from rulelearning.core.arrays import Ints, Labels, counting, offsets, ranges
 from rulelearning.core.cells import MISSING as MISSING
+from rulelearning.core.cells import label
+from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike, write_whole
-from rulelearning.core.words import counted, listing
+from rulelearning.core.words import counted, listing, suggestion
 from rulelearning.data.covariates import STRUCTURE, Covariates
 from rulelearning.data.provenance import Reading
 from rulelearning.games.game import Game
@@ -213,6 +215,14 @@ class Experiment:
 
         write_whole(path, csv_text(self))
 
+    def of_session(self, session: object) -> Experiment:
+        """One session by its id; or all of them, given None."""
+        if session is None:
+            return self
+        if label(session) not in self.sessions:
+            raise DataError(f'There is no session "{session}". {suggestion(str(session), self.sessions)}')
+        return self.take(np.flatnonzero(self.sessions == label(session)))
+
     def take(self, sessions: Ints) -> Experiment:
         """The sessions at these positions. One that is named twice becomes two."""
         slots = ranges(self.slot_starts[sessions], np.diff(self.slot_starts)[sessions])
@@ -233,3 +243,9 @@ class Experiment:
             partner_action=None if self.partner_action is None else self.partner_action[slots],
             covariates=None if self.covariates is None else self.covariates.take(slots),
         )
+
+
+def checked(data: Experiment) -> Experiment:
+    if not isinstance(data, Experiment):
+        raise DataError(f"The data are a {type(data).__name__}. Read them first, with rulelearning.read(…, games=…).")
+    return data

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Bools, Floats, Ints, Labels
-from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.experiment import MISSING, Experiment, checked
 from rulelearning.data.streams import tally
 
 
@@ -131,10 +131,8 @@ def repeats(data: Experiment) -> tuple[Ints, Bools]:
 
 def side_labels(data: Experiment, side: Ints) -> dict[str, Labels]:
     """The game of each of these sides and, if any game has roles, the role."""
-    labels = {"game": [s.game for s in data.sides]}
-    if any(s.role is not None for s in data.sides):
-        labels["role"] = [s.role or "" for s in data.sides]
-    return {name: np.array(texts, dtype=object)[side] for name, texts in labels.items()}
+    kinds = ["game", "role"] if any(s.role is not None for s in data.sides) else ["game"]
+    return {kind: data.ids(kind)[side] for kind in kinds}
 
 
 def action_labels(data: Experiment, side: Ints, action: Ints) -> Labels:
@@ -145,13 +143,19 @@ def action_labels(data: Experiment, side: Ints, action: Ints) -> Labels:
     return table[side, action]
 
 
-def crossings_frame(data: Experiment) -> pd.DataFrame:
-    paths = Paths.of(data)
+def crossings(data: Experiment) -> pd.DataFrame:
+    """A row for each run, and each role in it: whether play `crossed` a separatrix, and `reversed` first.
+
+    A run crosses if its first and last periods have different, unique best replies. It reverses too if the
+    share of the first best reply rose above its first value before the crossing. A best reply that is not
+    unique is missing. Shares are those of the whole session, whatever its subjects were shown.
+    """
+    paths = Paths.of(checked(data))
     found, side = paths.crossings(), paths.side[paths.firsts]
     return pd.DataFrame(
         {
-            "session": data.sessions[paths.session[paths.firsts]],
-            "run": data.runs[paths.round[paths.firsts]],
+            "session": data.ids("session")[paths.session[paths.firsts]],
+            "run": data.ids("run")[paths.round[paths.firsts]],
             **side_labels(data, side),
             "crossed": found.crossed,
             "reversed": found.reversed,

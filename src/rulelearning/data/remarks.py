@@ -6,6 +6,7 @@ import numpy as np
 
 from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.privacy import anonymous
 from rulelearning.games.rescaling import hidden_difference
 
 _SEEN = {
@@ -16,14 +17,13 @@ _SEEN = {
 }
 
 
-def brief(data: Experiment, *, rescale: bool = True) -> str:
-    """What a fit's reader must know of the data: a line on gaps and feedback, then any warnings."""
+def notes_on(data: Experiment) -> list[str]:
+    """What every result must say of its data: gaps and feedback, then any warnings. No person is named."""
     dropped = left_out(data, zeros=False)
     facts = [f"Left out: {', '.join(dropped)}."] if dropped else []
     if gaps := gaps_in(data, zeros=False):
         facts.append(f"{', '.join(gaps)}.")
-    warnings = [*data.reading.warnings, *(rescaling_notes(data) if rescale else [])]
-    return "\n".join([" ".join([*facts, seen(data)]), *warnings])
+    return [" ".join([*facts, seen(data)]), *anonymous(data).reading.warnings]
 
 
 def seen(data: Experiment) -> str:

@@ -1,1 +1,1 @@
-"""Search, bootstrap, tests, comparison and power."""
+"""Standard errors, intervals, tests and comparisons of fits."""

@@ -16,17 +16,17 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import check_kind, plain, read_object, write_record
 from rulelearning.core.version import __version__
-from rulelearning.inference.estimate import Estimate
+from rulelearning.estimation.fit import Fit
 from rulelearning.inference.outcomes import Outcome, from_stored, to_stored
 
-FORMAT = 1
+FORMAT = 2
 _log = logging.getLogger("rulelearning")
 
 
-def identity_of(estimate: Estimate) -> dict[str, Any]:
+def identity_of(fit: Fit) -> dict[str, Any]:
     """What makes replicates of a fit the same. The log-likelihood stands for users' own code."""
-    settings = {name: getattr(estimate, name) for name in ("level", "rescale", "grid", "fixed")}
-    return {"data": estimate.sample.digest, "model": estimate.model_name, **settings, "fit": f"{estimate.loglik:.3f}"}
+    settings = {name: getattr(fit, name) for name in ("level", "rescale", "grid", "fixed")}
+    return {"data": fit.sample.digest, "model": fit.model_name, **settings, "fit": f"{fit.loglik:.3f}"}
 
 
 class Checkpoint:
@@ -79,6 +79,9 @@ class Checkpoint:
             ours, theirs = self._identity, record["of"]
             differs = [key for key in {**theirs, **ours} if theirs.get(key) != ours.get(key)]
             results = {int(number): from_stored(row) for number, row in record["results"].items()}
+            if record["format"] == 1 and theirs["work"] == "Simulating the null":
+                # Its rows also held a statistic that is no longer used.
+                results = {number: row[:1] if isinstance(row, list) else row for number, row in results.items()}
             if len({len(row) for row in results.values() if isinstance(row, list)}) > 1:
                 raise ValueError("ragged results")
         except (KeyError, TypeError, ValueError, AttributeError):

@@ -1,4 +1,4 @@
-"""Null hypotheses by name, as restrictions of a model or as other models."""
+"""Null hypotheses by name, as restrictions of a model or as other models, and their tests on a fit."""
 
 import re
 from collections.abc import Mapping
@@ -6,74 +6,107 @@ from dataclasses import replace
 
 from rulelearning.core import pairs
 from rulelearning.core.errors import ModelError
+from rulelearning.core.files import PathLike
+from rulelearning.core.parallel import Workers
 from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
-from rulelearning.games.validation import MOST_ACTIONS
-from rulelearning.inference.homogeneity import several_sessions
-from rulelearning.inference.space import Space
-from rulelearning.models.names import parse
-from rulelearning.models.nesting import embed
-from rulelearning.models.simulation import parameters_for
-from rulelearning.models.spec import Spec, type_prefixes
+from rulelearning.estimation import mle
+from rulelearning.estimation.fit import Fit
+from rulelearning.inference.homogeneity import homogeneity_test
+from rulelearning.inference.lr_test import LRTest, compare_fits
+from rulelearning.inference.replicates import Runner
+from rulelearning.models import nesting
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.models.model import Model, model
+from rulelearning.parameters.space import Space
 
-Null = str | Mapping[str, float] | Spec
+Hypothesis = str | Mapping[str, float] | Model
 
 
-def is_homogeneity(null: object) -> bool:
+def _is_homogeneity(null: object) -> bool:
     return isinstance(null, str) and null.strip().lower() == "homogeneity"
 
 
-def restrict(spec: Spec, fixed: Mapping[str, float], null: Null) -> tuple[Spec, dict[str, float]]:
-    """The model and the fixed values of a null: values, "no-learning", "no-<rule>", or a model."""
-    if not isinstance(null, str | Spec):
+def restriction(full: Model, null: Hypothesis) -> tuple[Model, Mapping[str, float]]:
+    """A null's model and what it fixes. It is values, "no-learning", "no-<rule>", "no-<column>" or a model."""
+    if isinstance(null, Model):
+        return null, {}
+    if not isinstance(null, str):
         if not hasattr(null, "items"):
             raise ModelError(f'The null is {null!r}. Give values such as {{"beta0": 1}}, a name, or a model.')
-        return spec, {**fixed, **dict(null.items())}
-    if isinstance(null, str):
-        word = null.strip().lower()
-        if "=" in word and "(" not in word:
-            return restrict(spec, fixed, pairs.mapping(f'"{null}"', pairs.numbers(null)))
-        if is_homogeneity(null):
-            raise ModelError('Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.')
-        if word == "no-learning":
-            learners = [prefix for prefix, mix in zip(type_prefixes(spec), spec.types, strict=True) if mix.base.gain]
-            if not learners:
-                raise ModelError(f"{spec.name} has no rule learning to remove. Name another null.")
-            return restrict(spec, fixed, {p + name: x for p in learners for name, x in (("beta0", 1), ("beta1", 0))})
-        null = _other_model(spec, word)
-    # In a model that is not nested, a parameter of the same name is another parameter.
-    names = embedding.names if (embedding := embed(null, spec, MOST_ACTIONS)) else {}
-    inherited = {own: fixed[name] for own, name in names.items() if name in fixed}
-    return replace(null, level=spec.level, rescale=spec.rescale), inherited
-
-
-def checked_null(spec: Spec, fixed: Mapping[str, float], null: Null, data: Experiment) -> Spec:
-    """The null's model, refusing at once what a test would refuse only after the alternative's fit."""
-    if is_homogeneity(null):
-        several_sessions(data)
-        return spec
-    restricted, values = restrict(spec, fixed, null)
-    parameters = parameters_for(restricted, data)
-    Space(parameters, parameters.numbers(values))
-    return restricted
-
-
-def _other_model(spec: Spec, name: str) -> Spec:
-    fewer = [
-        replace(mix, added=tuple(rule for rule in mix.added if f"no-{rule.name.lower()}" != name)) for mix in spec.types
-    ]
-    if [mix.name for mix in fewer] != [mix.name for mix in spec.types]:
-        return replace(spec, types=tuple(fewer))
-    if name.startswith("no-"):
-        options = ["no-learning"] * any(mix.base.gain for mix in spec.types)
-        options += [f"no-{rule.name}" for mix in spec.types for rule in mix.added]
-        way_out = suggestion(name, options) if options else "Give values, as in theta=1, or a model."
-        raise ModelError(f'{spec.name} has nothing for the null "{name}" to remove. {way_out}')
-    words = re.split(r"[\s|*+(]", name)
+        return full, dict(null.items())
+    if _is_homogeneity(null):
+        raise ModelError('Homogeneity is tested on a fit, with fit.test("homogeneity"). Name another null.')
+    if "=" in re.sub(r"\(.*?\)|\[.*?\]", "", null):
+        return full, pairs.mapping(f'"{null}"', pairs.numbers(null))
+    if (word := null.strip().lower()) == "no-learning":
+        learners = [k for k, mix in enumerate(full.types) if mix.base.gain]
+        if not learners:
+            raise ModelError(f"{full.name} has no rule learning to remove. Name another null.")
+        return full, {full.full_name(k, name): x for k in learners for name, x in (("beta0", 1), ("beta1", 0))}
+    if word.startswith("no-"):
+        return _without(full, word.removeprefix("no-")), {}
+    words = re.split(r"[\s|*+(\[]", word)
     own = {
         rule.name: rule
-        for mix in spec.types
+        for mix in full.types
         for rule in mix.rules
         if rule.name in mix.own_names and rule.name.lower() in words
     }
-    return replace(spec, types=parse(name, list(own.values()), spec.types[0].grid, {}))
+    return model(null, rules=list(own.values()), grid=full.grid), {}
+
+
+def _without(full: Model, name: str) -> Model:
+    if name.casefold() in map(str.casefold, full.columns):
+        return full.with_formulas([formula.without(name) for formula in full.formulas])
+    fewer = tuple(
+        replace(mix, added=tuple(rule for rule in mix.added if rule.name.lower() != name)) for mix in full.types
+    )
+    if [mix.name for mix in fewer] != [mix.name for mix in full.types]:
+        return nesting.with_types(full, fewer)
+    options = ["learning"] * any(mix.base.gain for mix in full.types) + [
+        rule.name for mix in full.types for rule in mix.added
+    ]
+    known = [f"no-{option}" for option in (*options, *full.columns)]
+    way_out = suggestion(f"no-{name}", known) if known else "Give values, as in theta=1, or a model."
+    raise ModelError(f'{full.name} has nothing for the null "no-{name}" to remove. {way_out}')
+
+
+def restrict(full: Likelihood, fixed: Mapping[str, float], null: Hypothesis) -> tuple[Likelihood, dict[str, float]]:
+    """The null's likelihood on the same streams, and all that it fixes."""
+    own, values = restriction(full.model, null)
+    if own is full.model:
+        small, inherited = full, dict(fixed)
+    else:
+        small = full.of_model(
+            replace(own, level=full.level, rescale=full.model.rescale, constant=full.model.constant, levels={})
+        )
+        # In a model that is not nested, a parameter of the same name is another parameter.
+        embedding = nesting.embed(small, full) or nesting.Embedding()
+        free = {source for name, source in embedding.sources.items() if name not in fixed}
+        inherited = {name: value for name, value in embedding.back(fixed).items() if name not in free}
+    return small, Space(small.parameters, inherited | small.parameters.numbers(values)).fixed
+
+
+def checked_null(full: Model, fixed: Mapping[str, float], null: Hypothesis, data: Experiment) -> Model:
+    """The null's model, refusing at once what a test would refuse only after the alternative's fit."""
+    if _is_homogeneity(null):
+        if data.n_sessions < 2:
+            raise ModelError("Homogeneity across sessions needs two sessions or more, and these data have one.")
+        return full
+    own, values = restriction(full, null)
+    parameters = replace(own, rescale=full.rescale).holding(fixed).unplayed(data).parameters
+    Space(parameters, parameters.numbers({**fixed, **values} if own is full else values))
+    return own
+
+
+def test(
+    fit: Fit, null: Hypothesis, replicates: int | None, seed: int, workers: Workers, checkpoint: PathLike | None
+) -> LRTest:
+    if _is_homogeneity(null):
+        return homogeneity_test(fit, replicates, seed, Runner(workers, checkpoint))
+    likelihood, fixed = restrict(fit.likelihood, fit.fixed, null)
+    restricted = mle.fit(
+        likelihood, fixed, cluster=fit.cluster, seed=fit.seed, effort=fit.effort, workers=workers, done=fit.searches
+    )
+    return compare_fits(restricted, fit, replicates, seed, workers, checkpoint)

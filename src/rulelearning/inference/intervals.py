@@ -1,82 +1,201 @@
-"""From a parameter's bootstrap draws to its interval."""
+"""Intervals by inverting a test: the values that it does not reject.
+
+The test is the cluster score test. With too few clusters for that, or from an estimate on a bound, where the score is
+not centred, it is the likelihood ratio of the profile likelihood.
+"""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
+from numbers import Real
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError
+from rulelearning.core.parallel import Workers
+from rulelearning.data.clusters import FEW
+from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.optimize.effort import REFIT, Effort
+from rulelearning.estimation.optimize.integrated import follow
+from rulelearning.estimation.refit import Refitter
+from rulelearning.inference import score
+from rulelearning.inference.profile import Range, rough_covariance
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.parameters.space import Space
 
-_STRETCH = 0.4
-"""Draws may stretch a 95% likelihood interval as far as the 98% one. The calibration study chose that."""
+SCORE, PROFILE = "score", "profile"
+USUAL = NormalDist().inv_cdf(0.975)
+WIDEST = 0.995
+"""The highest level to which a bootstrap's curves are traced."""
+TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class Profile:
+def cut_off(level: float) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ModelError(f"The level is {level!r}. Give a share between 0 and 1, such as 0.95.")
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+class Curve(NamedTuple):
+    """The evidence against each of some rising values, as the normal quantile of its p-value."""
+
     values: Sequence[float]
-    """Of one parameter, rising."""
-    drops: Sequence[float]
-    """The fall of the profile log-likelihood at each."""
-    design_effect: float = 1.0
+    z: Sequence[float]
+    method: str
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """The least and the greatest value that is not rejected. Between points, z is taken to be linear."""
+        cut, points = cut_off(level), list(zip(self.values, self.z, strict=True))
+        inside = [value for value, z in points if z <= cut]
+        inside += [
+            a + (b - a) * (cut - za) / (zb - za) for (a, za), (b, zb) in pairwise(points) if (za > cut) != (zb > cut)
+        ]
+        return min(inside), max(inside)
 
 
-def _students(degrees: int, share: float) -> float:
-    from scipy.special import stdtrit
+class Point(NamedTuple):
+    """A fit with one value or contrast held."""
 
-    return float(stdtrit(degrees, share))
-
-
-def freedom(sessions: int) -> int:
-    """The degrees of freedom of the sessions' disagreement: at least four, lest chance make it boundless."""
-    return max(sessions - 1, 4)
+    place: float
+    value: float
+    z: float
+    vector: Floats
 
 
-def cut_off(level: float, design_effect: float = 1, sessions: int = 1) -> float:
-    """The largest square root of a likelihood ratio that is accepted.
-
-    The variance that the model explains has the normal quantile. What the design effect adds is known only from
-    the sessions, so it has Student's.
-    """
-    share = (1 + level) / 2
-    return math.hypot(NormalDist().inv_cdf(share), _students(freedom(sessions), share) * (design_effect - 1) ** 0.5)
-
-
-def percentile_interval(draws: Floats, level: float, sessions: int | None = None) -> tuple[float, float]:
-    """The middle `level` of the draws, or more if they come from resampling so many `sessions`.
-
-    Resampling n sessions shrinks the spread by √((n − 1) / n), and the spread is itself an estimate, so the
-    tails are then those of a normal law at Student's quantile.
-    """
-    draws, tail = draws[~np.isnan(draws)], (1 - level) / 2
-    if len(draws) < 2:
-        return math.nan, math.nan
-    if sessions:
-        tail = NormalDist().cdf(math.sqrt(sessions / (sessions - 1)) * _students(sessions - 1, tail))
-    low, high = np.quantile(draws, [tail, 1 - tail], method="weibull").tolist()
-    return low, high
+def evidence(
+    fit: Fit, method: str, likelihood: Likelihood, vector: Floats, nuisance: Floats, toward: Floats, *, on_bound: bool
+) -> float:
+    """z against a restricted fit. The score counts only if it points `toward` the estimate."""
+    root = math.inf
+    if method == PROFILE or on_bound:
+        top = (
+            fit.loglik
+            if likelihood.nodes is None
+            else follow(likelihood, (fit.space, fit.space.point(fit.vector)), math.inf)[1].loglik
+        )
+        root = min(math.sqrt(2 * max(top - likelihood.loglik(vector, likelihood.jobs), 0)), 40)
+    if method == PROFILE:
+        return root
+    scores = score.efficient_scores(likelihood, fit.clusters, vector, nuisance, toward[:, None])
+    z = -NormalDist().inv_cdf(score.p_value(scores, 0.0, fit.seed) / 2)
+    return min(z if scores.sum() > 0 else 0.0, root)
 
 
-def accepted(profile: Profile, cut: float) -> tuple[float, float]:
-    """The least and the greatest value within a cut-off. The root of the ratio is nearly linear between points."""
-    roots = [(value, math.sqrt(2 * max(drop, 0))) for value, drop in zip(profile.values, profile.drops, strict=True)]
-    values = [value for value, root in roots if root <= cut] + [
-        a + (b - a) * (cut - at_a) / (at_b - at_a)
-        for (a, at_a), (b, at_b) in pairwise(roots)
-        if (at_a > cut) != (at_b > cut)
-    ]
-    return min(values), max(values)
+def outward(
+    at: Callable[[float, Floats], Point | None], start: Point, way: int, error: float, far: float
+) -> Iterator[Point]:
+    """Points from `start` to a bound or to a z of `far`, each fitted from the one before; closer where z passes 95%."""
+    last, stride = start, min(error, 0.1)
+    while last.z <= far and (last.place if way < 0 else 1 - last.place) > 1e-9:
+        point = at(min(max(last.place + way * stride, 0.0), 1.0), last.vector)
+        if point is None:
+            return
+        yield point
+        inner, outer = last, point
+        for _ in range(3):
+            if (
+                inner.z <= USUAL < outer.z
+                and outer.z - inner.z > 0.35
+                and (middle := at((inner.place + outer.place) / 2, inner.vector))
+            ):
+                yield middle
+                inner, outer = (middle, outer) if middle.z <= USUAL else (inner, middle)
+        last, stride = point, min(stride * (1 if point.z - last.z > 0.5 else 1.7), 0.15)
 
 
-def likelihood_interval(draws: Floats, level: float, profile: Profile, sessions: int) -> tuple[float, float]:
-    """What the profile accepts, and the middle of the draws as far as it accepts them at a higher level.
+def method_for(fit: Fit, places: Sequence[int]) -> str:
+    informed = np.concatenate([fit.likelihood.parameters.informed_by(place) for place in places])
+    return SCORE if fit.clusters.usable(informed) >= FEW else PROFILE
 
-    Percentiles alone fail with few sessions, because an estimate that has collapsed onto a bound simulates data
-    that stay there. The profile alone is a little too narrow, and the draws show on which side.
-    """
-    low, high = accepted(profile, cut_off(level, profile.design_effect, sessions))
-    least, most = accepted(profile, cut_off(1 - _STRETCH * (1 - level)))
-    drawn = [min(max(end, least), most) for end in percentile_interval(draws, level) if not math.isnan(end)]
-    return min([low, *drawn]), max([high, *drawn])
+
+def restricted(
+    fit: Fit, name: str, line: Range, place: float, start: Floats, value: float | None = None
+) -> Point | None:
+    """The fit with one parameter held at a place on its range; None where that makes a choice impossible."""
+    likelihood, value = fit.likelihood, line.value(place) if value is None else value
+    index = likelihood.parameters.index[name]
+    zeros = {
+        own: 0.0
+        for own, i in likelihood.parameters.index.items()
+        if start[i] == 0 and likelihood.parameters.bounds[i].kind in ("mass", "sd") and own not in fit.space.implied
+    }
+    idle = {own: x for own, x in fit.held.items() if own in fit.fixed or "estimates" not in fit.no_effect[own]}
+    method, space = method_for(fit, [index]), Space(likelihood.parameters, idle | {name: value})
+    likelihood, found = follow(likelihood, (space, space.point(start)), TOLERANCE, jobs=likelihood.jobs)
+    if zeros.keys() - {name} and likelihood.pooled and any(mix.base.gain for mix in likelihood.model.types):
+        # The likelihood may jump at a mass of 0.
+        face = Space(likelihood.parameters, zeros | space.fixed)
+        if (
+            other := follow(likelihood, (face, face.point(start)), TOLERANCE, jobs=likelihood.jobs)[1]
+        ).loglik > found.loglik:
+            found = other
+    if method == PROFILE and likelihood.pooled and math.isfinite(found.loglik):
+        # Few clusters make a rough surface, so an interval must not end here while another maximum is higher.
+        ending = fit.loglik - likelihood.loglik(start) <= USUAL**2 / 2 < fit.loglik - found.loglik
+        known, effort = (
+            [found.values, likelihood.parameters.typical],
+            REFIT.suited(likelihood) if ending else Effort(0, 0, 0),
+        )
+        found = Refitter(space.fixed, fit.other_peaks * ending)(
+            likelihood, seeds.generator(fit.seed, "profile"), known, effort
+        ).best
+    if not math.isfinite(found.loglik):
+        return None
+    toward, vector = np.sign(fit.values[name] - value) * (np.arange(len(start)) == index), found.values.copy()
+    vector[index] = max(value, 1e-12) if line.is_mass else value  # A rule of mass 0 has no score.
+    on_bound = name in fit.on_bound or (value == 0 and index in likelihood.parameters.sds)
+    method = PROFILE if value == 0 and index in likelihood.parameters.sds else method
+    return Point(
+        place,
+        value,
+        evidence(fit, method, likelihood, vector, space.interior(vector), toward, on_bound=on_bound),
+        found.values,
+    )
+
+
+def curve(fit: Fit, covariance: Floats, level: float, name: str) -> Curve:
+    """Traced each way from the outermost of the maxima that are nearly as high as the best."""
+    line, parameters = Range.of(fit, name, covariance), fit.likelihood.parameters
+    maxima = [vector for vector in map(parameters.vector, fit.other_peaks) if len(fit.model.types) == 1]
+    maxima = [fit.vector, *(vector for vector in maxima if fit.likelihood.loglik(vector) > fit.loglik - USUAL**2 / 2)]
+    points = [Point(line.axis.place(x := float(vector[parameters.index[name]])), x, 0.0, vector) for vector in maxima]
+    # A profile may dip between two maxima, so it is followed further.
+    method = method_for(fit, [parameters.index[name]])
+    far = max(cut_off(level), cut_off(0.9999) * (method == PROFILE))
+    for way in (-1, 1):
+        start = max(points[: len(maxima)], key=lambda point: way * point.place)
+        points += outward(partial(restricted, fit, name, line), start, way, line.error, far)
+    return curve_of(points, method)
+
+
+def curve_of(points: Sequence[Point], method: str) -> Curve:
+    values, z = zip(*sorted((point.value, point.z) for point in points), strict=True)
+    return Curve(values, z, method)
+
+
+def curves(fit: Fit, names: Sequence[str], level: float, workers: Workers) -> dict[str, Curve]:
+    trace = partial(curve, fit, rough_covariance(fit) if names else np.empty(0), level)
+    return dict(zip(names, workers.map(trace, names, "Intervals") if names else [], strict=True))
+
+
+def as_frame(fit: Fit, ends: dict[str, tuple[float, float]]) -> pd.DataFrame:
+    for name in fit.gains.keys() & ends.keys():
+        # β1 is the gain over 1 − β0, so only the search's own limit on β0 would end it.
+        if ends.get(name.replace("beta1", "beta0"), (0, 0))[1] >= 1 - 2e-6:
+            ends[name] = ends[name][0], math.inf
+    return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(list(fit.values))
+
+
+def intervals(fit: Fit, level: float, workers: Workers) -> pd.DataFrame:
+    cut_off(level)
+    found = curves(fit, fit.free, level, workers)
+    table = as_frame(fit, {name: own.interval(level) for name, own in found.items()})
+    return table.assign(method=pd.Series({name: own.method for name, own in found.items()}, dtype=object))

@@ -1,191 +1,345 @@
-"""A model's likelihood on an experiment, kept stream by stream."""
+"""A model's likelihood on an experiment."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, Ints, places_by
-from rulelearning.data.experiment import Experiment
-from rulelearning.data.feedback import cut
-from rulelearning.data.streams import Streams
-from rulelearning.models import learner
-from rulelearning.models.layout import ROUNDING
+from rulelearning.core.arrays import Floats, Ints, offsets, ranges
+from rulelearning.data.streams import Level, Streams
+from rulelearning.models import integration
+from rulelearning.models.heterogeneity import Nodes, weigh
+from rulelearning.models.learner import Learner
 from rulelearning.models.mix import Mix
-from rulelearning.models.mixture import Mixture
-from rulelearning.models.parameters import Parameters, Values
-from rulelearning.models.single_rule import SingleRule, stands_alone
-from rulelearning.models.spec import Spec
-from rulelearning.models.walker import Walker as Learner
+from rulelearning.parameters.entries import Regressors
+from rulelearning.parameters.map import ROUNDING, ParameterMap, Values
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rulelearning.models.learned import By
+    from rulelearning.models.model import Model
+
+_LANES_AT_ONCE = 2**16
 
 
-def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> learner.Learner:
+def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> Learner:
+    """The compilers load here, so that naming a model is instant."""
+    from rulelearning.models.mixture import Mixture
+    from rulelearning.models.single_rule import SingleRule, stands_alone
+
     return (SingleRule if stands_alone(mix) else Mixture)(mix, streams, variant)
 
 
-class Scored(NamedTuple):
-    loglik: float
+class Block(NamedTuple):
+    """Whole units that are evaluated at once."""
+
+    units: Ints
+    streams: Ints
+    pattern: Ints
+    """Each stream's pattern of regressors."""
+    unit: Ints
+    """Each stream's place in `units`."""
+    lanes: Ints
+
+
+class Candidates(NamedTuple):
+    """A block's weighted sums."""
+
+    units: Ints
+    logliks: Floats
     scores: Floats
-    """[unit, slot]: each unit's slopes. A unit is a cell, or a whole subject where there are types."""
-    jacobian: Floats
-    """[slot, parameter]."""
-
-    @property
-    def gradient(self) -> Floats:
-        return np.asarray(np.ones(len(self.scores)) @ self.scores @ self.jacobian)
-
-
-def at_level(spec: Spec, data: Experiment) -> Spec:
-    """The model at the level that it states, or else that the data call for."""
-    return replace(spec, level=spec.default_level(data.feedback, data.anonymous))
+    """[unit, name], if they were asked for."""
+    z: Floats | None
+    node_posterior: Floats
+    """[unit, node]."""
+    type_posterior: Floats
+    """[stream, node, type]."""
+    values: Floats
+    """[stream or 1, node, variant, column]."""
 
 
 class Likelihood:
-    """Its methods take working values, and may be called from several threads."""
+    """Call it with any mapping of names to values. A parameter without effect may be NaN or left out.
 
-    def __init__(self, spec: Spec, streams: Streams) -> None:
-        self.spec, self.streams = replace(spec, level=streams.level), streams
-        self.parameters = Parameters(self.spec, streams.sides)
-        self.learners = [Learner(layout, streams) for layout in self.parameters.layouts]
-        self._chosen = streams.counts.sum(axis=1, keepdims=True)
-        cells, actions = streams.counts.shape
-        self._fisher = streams.level == "population" and actions <= 10 and cells < 5000
+    The methods that take a vector of `values` serve the search and inference, from several threads at once.
+    A *unit* is a stream, or a session where sessions draw the random shifts.
+    """
 
-    @classmethod
-    def of(cls, spec: Spec, data: Experiment) -> Likelihood:
-        return cls(spec, cut(data, spec.default_level(data.feedback, data.anonymous), spec.rescale))
+    def __init__(self, model: Model, streams: Streams, jobs: int = 1) -> None:
+        self.model, self.streams, self.jobs = model.bound_to(streams.data, streams.level), streams, jobs
+        layout = self.model.layout(streams.sides)
+        self.parameters = ParameterMap(layout, Regressors.of(layout, streams))
+        self.unit_of_stream = np.arange(len(streams))
+        if self.model.random_unit == "session":
+            self.unit_of_stream = np.unique(streams.session, return_inverse=True)[1]
+        self.active: Ints = np.arange(len(streams))
+        """The streams that count."""
+        self.weights: Floats | None = None
+        """How many times each stream counts, if not once."""
+        self.nodes, sds = None, len(self.parameters.sds)
+        if sds:
+            self.nodes = Nodes.prior(int(self.unit_of_stream[-1]) + 1, sds, integration.first_count(sds))
+        self.pooled = len(model.types) == 1 and not sds
+
+    def __repr__(self) -> str:
+        return f"<Likelihood of {self.model.name}, {self.level} level>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Compiled code stays in its own process."""
+        return {name: value for name, value in vars(self).items() if name not in ("learners", "blocks")}
+
+    @property
+    def level(self) -> Level:
+        return self.streams.level
+
+    def __call__(self, params: Values) -> float:
+        """The log-likelihood."""
+        likelihood, values = self.at(params)
+        return likelihood.loglik(values, self.jobs)
+
+    def with_gradient(self, params: Values) -> tuple[float, dict[str, float]]:
+        """The log-likelihood and its gradient. At 0, that in a grid's ν̄ is infinite, and a mass's is one-sided."""
+        (likelihood, values), parameters = self.at(params), self.parameters
+        (loglik, gradient), inside = likelihood.gradient(values, self.jobs), values.copy()
+        for group in map(list, parameters.mass_groups):
+            if 0 in (masses := values[group].tolist()) or sum(masses) > 1 - ROUNDING:
+                inside[group] = np.maximum(masses, 1e-30) * (1 - 1e-11)
+                gradient[group] = likelihood.gradient(inside, self.jobs)[1][group]
+        for i, bounds in enumerate(parameters.bounds):
+            if bounds.kind == "nu" and values[i] == 0 and gradient[i] and self.model.grid.ratio > np.e:
+                gradient[i] *= np.inf
+        return loglik, parameters.named(gradient)
+
+    def predict(self, params: Values) -> pd.DataFrame:
+        """The probability of each action (a column) for each stream and period (a row)."""
+        from rulelearning.models import learned, posterior
+
+        return learned.by_action(self.streams, posterior.predictions(self, self.vector(params), self.jobs))
+
+    def propensities(self, params: Values, by: By = "family", *, session: str | None = None) -> pd.DataFrame:
+        """The probability φ by period of each "family" of rules, of each "kind", or of each "rule"."""
+        from rulelearning.models import learned
+
+        return learned.propensities(self.within(session), self.vector(params), by)
+
+    def dominant_mode(self, params: Values, *, session: str | None = None) -> pd.DataFrame:
+        """By period, the mean weights of the evidence rules at least half as likely as the likeliest."""
+        from rulelearning.models import learned
+
+        return learned.dominant_mode(self.within(session), self.vector(params))
+
+    def vector(self, params: Values, where: str = "these data") -> Floats:
+        """Users' values in order. Only those without effect may be left out."""
+        parameters = self.parameters
+        values, numbers = parameters.vector(params), parameters.numbers(params)
+        blanks = [i for i, name in enumerate(parameters.names) if numbers.get(name, np.nan) != numbers.get(name)]
+        parameters.refuse_blanks([i for i in blanks if self.has_effect(values, i)], where)
+        return values
+
+    def at(self, params: Values) -> tuple[Likelihood, Floats]:
+        """Users' values as a vector, and the likelihood with its integral refined there."""
+        values = self.vector(params)
+        return integration.refine(self, values, self.jobs)[0], values
+
+    def within(self, session: str | None) -> Likelihood:
+        return self if session is None else self.model.likelihood(self.streams.data.of_session(session), jobs=self.jobs)
+
+    def _with(self, **changes: Any) -> Likelihood:
+        other = object.__new__(Likelihood)
+        vars(other).update(self.__getstate__(), learners=self.learners, **changes)
+        return other
+
+    def with_nodes(self, nodes: Nodes) -> Likelihood:
+        same = self.nodes is not None and self.nodes.count == nodes.count
+        return self._with(nodes=nodes, **({"blocks": self.blocks} if same else {}))
+
+    def weighted(self, weights: Floats) -> Likelihood:
+        """With each stream counted so many times, as in a resample or a fold. A unit's streams must agree."""
+        return self._with(active=np.flatnonzero(weights), weights=weights.astype(float))
+
+    def of_model(self, model: Model) -> Likelihood:
+        """Another model's, on the same streams with the same weights."""
+        other = Likelihood(model, self.streams, self.jobs)
+        return other if self.weights is None else other.weighted(self.weights)
+
+    @cached_property
+    def learners(self) -> list[Learner]:
+        made = {mix.name: mix for mix in self.model.types}
+        learners = {
+            name: learner_of(mix, self.streams, self.parameters.regressors.variant) for name, mix in made.items()
+        }
+        return [learners[mix.name] for mix in self.model.types]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(self.split(self.nodes.count if self.nodes else 1, _LANES_AT_ONCE if self.nodes else None))
+
+    def split(self, nodes: int, lanes: int | None) -> Iterator[Block]:
+        """Blocks of about so many lanes, which bounds the memory."""
+        units, unit, sizes = np.unique(self.unit_of_stream[self.active], return_inverse=True, return_counts=True)
+        block = offsets(sizes)[:-1] * nodes // lanes if lanes else 0 * units
+        for places in np.split(np.arange(len(unit)), np.flatnonzero(np.diff(block[unit])) + 1):
+            streams, first, last = self.active[places], unit[places[0]], unit[places[-1]]
+            pattern = self.parameters.regressors.pattern[streams]
+            yield Block(units[first : last + 1], streams, pattern, unit[places] - first, np.repeat(streams, nodes))
+
+    @cached_property
+    def _work(self) -> int:
+        return sum(learner.work for learner in self.learners)
 
     @property
     def work(self) -> int:
-        """A measure of the kernel's time for one evaluation: about 40 ns to the unit."""
-        return len(self.streams.side) * sum(len(learner.plan.digits) + 4 for learner in self.learners)
+        """The time of one evaluation, in units of about 40 ns."""
+        return self._work * len(self.active) * (self.nodes.count if self.nodes else 1) // len(self.streams)
 
-    def by_stream(self, cells: Floats) -> Floats:
-        return np.add.reduceat(cells, self.streams.starts[:-1])
+    def type_shares(self, values: Floats) -> Floats:
+        """From streams' values, the share of every type, on the last axis."""
+        layout = self.parameters.layout
+        shares = values[:, :, 0, layout.shares]
+        rest = 1 - shares.sum(axis=-1, keepdims=True)
+        return shares / (1 - rest) if layout.closed else np.concatenate([shares, rest * (rest > ROUNDING)], axis=-1)
 
-    def by_session(self, streams: Floats) -> Floats:
-        return np.add.reduceat(streams, np.flatnonzero(np.diff(self.streams.session, prepend=-1)))
+    def each_type(self, values: Floats, lanes: Ints, **options: Any) -> list[Any]:
+        """Each type's evaluation at streams' values."""
+        flat = values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+        parts = zip(self.learners, self.parameters.layout.types, strict=True)
+        return [learner.evaluate(np.ascontiguousarray(flat[..., own]), lanes, **options) for learner, own in parts]
 
-    def _weigh_types(self, working: Floats, logliks: Floats) -> tuple[Floats, Floats]:
-        """From each type's log-likelihood [type, …], the mixture's and each type's posterior."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            joint = logliks + np.log(self.parameters.type_shares(working))[:, None]
-            total = np.logaddexp.reduce(joint)
-            return total, np.nan_to_num(np.exp(joint - total))
+    def candidates(
+        self, values: Floats, *, gradient: bool = False, precise: bool = True, jobs: int = 1
+    ) -> Iterator[Candidates]:
+        """Weigh each stream's types at each node, and then each unit's nodes."""
+        for block in self.blocks:
+            z, log_weights = self.nodes.at(block.units) if self.nodes else (None, np.zeros((len(block.units), 1)))
+            own, pullback = self.parameters.expand(values, block.pattern, None if z is None else z[block.unit])
+            found = self.each_type(own, block.lanes, gradient=gradient, precise=precise, jobs=jobs)
+            shape, by_unit = (len(block.streams), log_weights.shape[1]), _summing(block.unit)
+            logliks, types = np.stack([each.terms for each in found], axis=-1).reshape(*shape, -1), np.ones((*shape, 1))
+            if len(found) > 1:
+                with np.errstate(divide="ignore"):
+                    mixed, types = weigh(logliks, np.log(shares := self.type_shares(own)))
+            totals, posterior = weigh(by_unit(mixed if len(found) > 1 else logliks[..., 0]), log_weights)
+            scores = np.empty(0)
+            if gradient:
+                scores, credit = np.zeros((*shape, *own.shape[2:])), types * posterior[block.unit, :, None]
+                for k, (each, place) in enumerate(zip(found, self.parameters.layout.types, strict=True)):
+                    weight, part = credit[..., k, None, None], each.scores.reshape(*shape, *each.scores.shape[1:])
+                    np.multiply(weight, part, out=scores[..., place], where=weight > 0)
+                if len(found) > 1:
+                    by_share, layout = credit / np.maximum(shares, 1e-300), self.parameters.layout
+                    rest = credit.sum(axis=-1, keepdims=True) if layout.closed else by_share[..., -1:]
+                    scores[:, :, 0, layout.shares] = by_share[..., : len(layout.share_names)] - rest
+                scores = by_unit(pullback(scores))
+            yield Candidates(block.units, totals, scores, z, posterior, types, own)
 
-    def posterior(self, working: Floats, jobs: int = 1) -> tuple[Floats, Floats]:
-        """Each stream's log-likelihood, and the probability [type, stream] of each type."""
-        parts = zip(self.learners, self.parameters.slices, strict=True)
-        logliks = [self.by_stream(learner.walk(working[part], jobs=jobs).terms) for learner, part in parts]
-        return self._weigh_types(working, np.array(logliks))
-
-    def loglik(self, working: Floats, jobs: int = 1) -> float:
-        if len(self.learners) == 1:
-            return float(self.learners[0].walk(working, jobs=jobs).terms.sum())
-        return float(self.posterior(working, jobs)[0].sum())
-
-    def scored(self, working: Floats, jobs: int = 1) -> Scored:
-        if len(self.learners) == 1:
-            out = self.learners[0].score(working, jobs)
-            return Scored(float(out.terms.sum()), out.scores[:, 0], self.learners[0].layout.jacobian(working))
-        parts = list(zip(self.learners, self.parameters.slices, strict=True))
-        outs = [learner.score(working[part], jobs) for learner, part in parts]
-        total, posterior = self._weigh_types(working, np.array([self.by_stream(out.terms) for out in outs]))
-        scores = [
-            weight[:, None] * (self.by_stream(out.scores[:, 0]) @ learner.layout.jacobian(working[part]))
-            for weight, out, (learner, part) in zip(posterior, outs, parts, strict=True)
+    def by_unit(
+        self, values: Floats, *, gradient: bool = False, precise: bool = True, jobs: int = 1
+    ) -> tuple[Floats, Floats]:
+        """The log-likelihood of each unit that counts, and its scores [unit, name]."""
+        if self.pooled:
+            block = self.blocks[0]
+            own, pullback = self.parameters.expand(values, block.pattern)
+            found = self.learners[0].evaluate(own[:, 0], block.lanes, gradient=gradient, precise=precise, jobs=jobs)
+            return found.terms, pullback(found.scores[:, None]) if gradient else found.scores
+        parts = [
+            (part.logliks, part.scores)
+            for part in self.candidates(values, gradient=gradient, precise=precise, jobs=jobs)
         ]
-        by_share = posterior.T / np.maximum(self.parameters.type_shares(working), 1e-300)
-        scores.append(by_share[:, :-1] - by_share[:, -1:])
-        return Scored(float(total.sum()), np.hstack(scores), np.eye(len(working)))
+        logliks, scores = map(np.concatenate, zip(*parts, strict=True))
+        return logliks, scores
 
-    def _with_roots(self, working: Floats, jobs: int, outer: bool) -> tuple[float, Floats, Floats]:
-        """The log-likelihood, its gradient, and rows, in the data's order, whose outer products sum to the information.
+    @cached_property
+    def _unit_streams(self) -> Ints:
+        """Each unit's first stream."""
+        return np.flatnonzero(np.diff(self.unit_of_stream, prepend=-1))
 
-        The information is Fisher's where that is worth a pass over the rules for each action. For single
-        choices the outer product of their scores is cheaper, and leads to higher peaks; `outer` asks for it.
+    @property
+    def unit_streams(self) -> Ints:
+        """The first stream of each unit that counts."""
+        first = self._unit_streams
+        return first if self.weights is None else first[self.weights[first] > 0]
+
+    def _total(self, by_unit: Floats) -> Any:
+        return (np.ones(len(by_unit)) if self.weights is None else self.weights[self.unit_streams]) @ by_unit
+
+    def loglik(self, values: Floats, jobs: int = 1, *, precise: bool = True) -> float:
+        return float(self._total(self.by_unit(values, precise=precise, jobs=jobs)[0]))
+
+    def gradient(self, values: Floats, jobs: int = 1, *, precise: bool = True) -> tuple[float, Floats]:
+        logliks, scores = self.by_unit(values, gradient=True, precise=precise, jobs=jobs)
+        return float(self._total(logliks)), self._total(scores)
+
+    @cached_property
+    def _cells(self) -> Ints:
+        return np.arange(len(self.streams.side))
+
+    def information(
+        self, values: Floats, jobs: int = 1, *, precise: bool = True, outer: bool = False
+    ) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, its gradient, and rows whose outer products sum to the information.
+
+        That is Fisher's where it is worth a pass over the rules for each action. For single choices the outer
+        product of their scores is cheaper, and leads to higher maxima; `outer` asks for it.
         """
-        counts, learner = self.streams.counts, self.learners[0]
-        if outer or not self._fisher:
-            loglik, scores, jacobian = scored = self.scored(working, jobs)
-            return loglik, scored.gradient, scores @ jacobian
-        out = learner.score(working, jobs, by_action=True)
-        slopes = out.scores.reshape(counts.size, -1) @ learner.layout.jacobian(working)
-        expected = (out.predictions * self._chosen).reshape(-1, 1)
-        return float(out.terms.sum()), counts.ravel() @ slopes, slopes * np.sqrt(expected)
+        streams, weights = self.streams, self.weights
+        if not self.pooled:
+            logliks, scores = self.by_unit(values, gradient=True, precise=precise, jobs=jobs)
+            roots = scores if weights is None else scores * np.sqrt(weights[self.unit_streams, None])
+            return float(self._total(logliks)), self._total(scores), roots
+        block, actions = self.blocks[0], streams.counts.shape[1]
+        cells = (
+            self._cells
+            if weights is None
+            else ranges(streams.starts[self.active], np.diff(streams.starts)[self.active])
+        )
+        fisher = streams.level == "population" and actions <= 10 and len(cells) < 5000 and not outer
+        own, pullback = self.parameters.expand(values, block.pattern)
+        found = self.learners[0].evaluate(
+            own[:, 0], block.lanes, gradient=True, by="action" if fisher else "cell", precise=precise, jobs=jobs
+        )
+        if self.parameters.layout.terms:
+            pattern = self.parameters.regressors.pattern[streams.stream[cells]]
+            pullback = self.parameters.expand(values, np.repeat(pattern, actions if fisher else 1)).pullback
+        scores = pullback(found.scores.reshape(len(cells) * (actions if fisher else 1), 1, *own.shape[2:]))
+        times = np.ones(len(cells)) if weights is None else weights[streams.stream[cells]]
+        if not fisher:
+            return (
+                float(times @ found.terms),
+                times @ scores,
+                scores if weights is None else scores * np.sqrt(times[:, None]),
+            )
+        counts = streams.counts[cells] * times[:, None]
+        expected = (found.predictions * counts.sum(axis=1, keepdims=True)).reshape(-1, 1)
+        return float(times @ found.terms), counts.ravel() @ scores, scores * np.sqrt(expected)
 
-    def curvature(self, working: Floats, jobs: int = 1, outer: bool = False) -> tuple[float, Floats, Floats]:
-        """The log-likelihood, its gradient, and the information, which stands for minus its Hessian."""
-        loglik, gradient, roots = self._with_roots(working, jobs, outer)
-        return loglik, gradient, roots.T @ roots
+    def has_effect(self, values: Floats, place: int) -> bool:
+        """Whether other values of one parameter change the likelihood of any choice."""
+        parameters, bounds = self.parameters, self.parameters.bounds[place]
+        if bounds.kind == "theta" and self.streams.opens_run.all():
+            return False  # No forecast ever moves, though θ̄ still bends the grid's weights a little.
+        if any(place in group for group in parameters.closed_groups) and values[place] > 0:
+            return False  # It is what the other shares leave.
 
-    def session_information(self, working: Floats) -> Floats:
-        """[session, parameter, parameter]."""
-        roots = self._with_roots(working, 1, False)[2]
-        firsts = np.flatnonzero(np.diff(self.streams.session)) + 1
-        if len(self.learners) == 1:
-            firsts = self.streams.starts[firsts] * (len(roots) // len(self.streams.counts))
-        return np.array([own.T @ own for own in np.split(roots, firsts)])
+        def terms(at: Floats) -> Floats:
+            if not self.pooled:
+                return self.by_unit(at)[0]
+            own = parameters.expand(at, self.blocks[0].pattern).values
+            found = self.learners[0].evaluate(own[:, 0], self.blocks[0].lanes, by="cell")
+            return found.terms
 
-    def session_logliks(self, working: Floats) -> Floats:
-        return self.by_session(self.posterior(working)[0])
-
-    def session_scores(self, working: Floats, jobs: int = 1) -> Floats:
-        """[session, parameter]."""
-        _, scores, jacobian = self.scored(working, jobs)
-        return self.by_session(self.by_stream(scores) if len(self.learners) == 1 else scores) @ jacobian
-
-    def with_gradient(self, working: Floats, jobs: int = 1) -> tuple[float, Floats]:
-        """The log-likelihood and its slopes; at a mass of 0, the slope on leaving it."""
-        scored, inside = self.scored(working, jobs), working.copy()
-        gradient = scored.gradient
-        for group in self.parameters.mass_groups:
-            masses = [float(working[i]) for i in group]
-            if 0 in masses or sum(masses) > 1 - ROUNDING:
-                inside[group] = np.maximum(masses, 1e-30) * (1 - 1e-11)
-                gradient[group] = self.scored(inside, jobs).gradient[group]
-        return scored.loglik, gradient
-
-    def predictions(self, working: Floats, jobs: int = 1) -> Floats:
-        """p̂ in each cell. Types are weighed by their posterior given the periods before it."""
-        parts = zip(self.learners, self.parameters.slices, strict=True)
-        outs = [learner.walk(working[part], jobs=jobs) for learner, part in parts]
-        if len(outs) == 1:
-            return outs[0].predictions
-        past = np.zeros((len(outs), len(self.streams.side)))
-        terms = np.array([out.terms for out in outs])
-        for cells in places_by(self.streams.time)[1:]:
-            past[:, cells] = past[:, cells - 1] + terms[:, cells - 1]
-        posterior = self._weigh_types(working, past)[1]
-        return np.asarray(np.einsum("kc,kcj->cj", posterior, np.array([out.predictions for out in outs])))
-
-    def has_effect(self, working: Floats, place: int) -> bool:
-        """Whether other values of one parameter change any prediction of the choices that were made."""
-        bounds, made = self.parameters.bounds[self.parameters.names[place]], self.streams.counts.any(axis=1)
-        high = bounds.high
-        if bounds.kind == "mass":
-            group = self.parameters.mass_group(place)
-            high = max(1 - working[group].sum() + working[place], 0)
-        base, other = self.predictions(working)[made], working.copy()
+        base, other, high = terms(values), values.copy(), parameters.room(values, place)
         for other[place] in (bounds.low + 0.13 * (high - bounds.low), bounds.low, high):
-            if np.abs(self.predictions(other)[made] - base).max(initial=0) > 1e-11:
+            if not np.allclose(terms(other), base, rtol=1e-12, atol=1e-10):
                 return True
         return False
 
-    def working(self, values: Values) -> tuple[list[float], Floats]:
-        """Users' values in order, and as working values. Only those without effect may be left out."""
-        public, blanks = self.parameters.public(values)
-        working = self.parameters.to_working(public)
-        if blanks:
-            self.parameters.refuse_blanks(self.needed(working, blanks), "these data")
-        return public, working
 
-    def needed(self, working: Floats, blanks: list[int]) -> list[int]:
-        """Those of the parameters without a value that have an effect."""
-        for layout, part in zip(self.parameters.layouts, self.parameters.slices, strict=True):
-            if layout.scales_gain and working[part][layout.index["beta0"]] == 1:
-                # The gain is then 0, whatever beta1 is.
-                blanks = [i for i in blanks if i != part.start + layout.index["beta1"]]
-        return [i for i in blanks if self.has_effect(working, i)]
+def _summing(unit: Ints) -> Callable[[Floats], Floats]:
+    """Sums over the streams of each unit."""
+    if unit[-1] + 1 == len(unit):
+        return lambda rows: rows
+    return lambda rows: np.add.reduceat(rows, np.flatnonzero(np.diff(unit, prepend=-1)))

@@ -15,7 +15,7 @@ from rulelearning.rules.families.simple import Tremble
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
-MOST_TYPES = 8
+MOST_TYPES = 16
 _FAMILIES = ("evidence", "herd", "tremble")
 _TERM = re.compile(r"([^()]*)(?:\((.*)\))?")
 

@@ -1,15 +1,19 @@
-"""Which models are nested in which: those that fixing parameters or masses gives exactly."""
+"""Which models are nested in which: those that fixing or equating parameters gives exactly."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from rulelearning.models.catalogue import RIVALS, alone
+from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.mix import Mix
-from rulelearning.models.spec import Spec, type_prefixes
-from rulelearning.rules.families.evidence import EvidenceRule
+from rulelearning.models.model import Model
+from rulelearning.parameters.entries import Entry
+from rulelearning.parameters.formulas import ALL
+from rulelearning.rules.families.evidence import EvidenceRule, NamedEvidenceRule
 from rulelearning.rules.rule import Rule
 
 _NO_RESPONSE = {
@@ -23,16 +27,14 @@ _NO_RESPONSE = {
 
 @dataclass
 class Embedding:
-    """How a small model's values give the same likelihood in a big one."""
+    """How a small model's values give the same likelihood in a big one. Keys are the big model's names."""
 
-    names: dict[str, str] = field(default_factory=dict)
-    """The big model's name for each of the small one's parameters, where it differs."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The small model's parameter that gives each."""
     pinned: dict[str, float] = field(default_factory=dict)
-    """The big model's values that the small one fixes."""
+    """The values that the small model fixes."""
     rests: dict[str, list[str]] = field(default_factory=dict)
-    """The big model's masses that are 1 less these masses of the small one."""
-    implied: str | None = None
-    """The small model's share that is the big one's last, which has no name."""
+    """The masses that are 1 less these masses of the small model."""
 
     def carry(self, values: Mapping[str, float]) -> dict[str, float]:
         rests = {
@@ -40,12 +42,11 @@ class Embedding:
             for name, others in self.rests.items()
             if all(other in values for other in others)
         }
-        named = {self.names.get(name, name): value for name, value in values.items() if name != self.implied}
-        return named | self.pinned | rests
+        return {name: values[own] for name, own in self.sources.items() if own in values} | self.pinned | rests
 
-
-def _masses(mix: Mix) -> list[str]:
-    return [name for name, parameter in mix.parameters().items() if parameter.kind == "mass"]
+    def back(self, values: Mapping[str, float]) -> dict[str, float]:
+        """The small model's values that those of the big one give."""
+        return {own: values[name] for name, own in self.sources.items() if name in values}
 
 
 def _as_rule(small: Rule, big: Rule, actions: int) -> dict[str, float] | None:
@@ -81,75 +82,135 @@ def _can_cooperate(reciprocity: Rule | None, small: Mix) -> bool:
 
 
 def _embed_mix(small: Mix, big: Mix, actions: int) -> Embedding | None:
-    found, spare = Embedding(), {rule.name: rule for rule in big.added}
+    own, spare = small.parameters(actions), {rule.name: rule for rule in big.added}
+    found, renamed = Embedding(), dict[str, str]()
     for rule in small.added:
         if rule.name == "cooperation" and rule.name not in spare and _can_cooperate(spare.get("reciprocity"), small):
             del spare["reciprocity"]
-            found.names["delta_cooperation"], found.pinned["theta_reciprocity"] = "delta_reciprocity", 0.0
+            renamed["delta_cooperation"], found.pinned["theta_reciprocity"] = "delta_reciprocity", 0.0
         elif rule.name in spare and (pinned := _as_rule(rule, spare.pop(rule.name), actions)) is not None:
             found.pinned |= pinned
         else:
             return None
     found.pinned |= {rule.mass_name: 0.0 for rule in spare.values()}
-    if (pinned := _as_base(small, big, actions)) is not None:
-        found.pinned |= pinned
-        return found
-    own = None if small.base.gain else small.base.rule
-    if small.base.name == "uniform" and big.base.herd:
-        host = "epsilon"
-    elif (
-        own
-        and own.name in spare
-        and not small.evidence
-        and (pinned := _as_rule(own, spare[own.name], actions)) is not None
-    ):
-        host = own.mass_name
-        found.names |= dict(zip(own.parameters, spare[own.name].parameters, strict=True))
-        found.pinned |= pinned
-    else:
-        return None
-    # The small model's base is one rule of the big one, whose own base gets no mass and learns nothing.
-    if big.base.herd:
-        found.pinned |= {"delta_herd": 0.0, "epsilon": 0.0}
-    if big.base.gain and small.added:
-        found.pinned |= {"beta0": 1.0, "beta1": 0.0}
-    del found.pinned[host]
-    found.rests[host] = _masses(small)
+    if (pinned := _as_base(small, big, actions)) is None:
+        # The small model's base may be one rule of the big one, whose own base gets no mass and learns nothing.
+        base = None if small.base.gain or small.evidence else small.base.rule
+        host = next(
+            (rule for rule in big.weighted if base and rule.name == base.name and rule not in small.added), None
+        )
+        if base is None or host is None or (pinned := _as_rule(base, host, actions)) is None:
+            return None
+        renamed |= dict(zip(base.parameters, host.parameters, strict=True))
+        pinned |= {"delta_herd": 0.0, "epsilon": 0.0} if big.base.herd else {}
+        pinned |= {"beta0": 1.0, "beta1": 0.0} if big.base.gain and small.added else {}
+        found.rests[host.mass_name] = [name for name, parameter in own.items() if parameter.kind == "mass"]
+    found.pinned = {name: x for name, x in (found.pinned | pinned).items() if name not in found.rests}
+    found.sources = {renamed.get(name, name): name for name in own}
     return found
 
 
-def embed(small: Spec, big: Spec, actions: int) -> Embedding | None:
+def _hosts(parts: list[list[Embedding | None]]) -> list[int] | None:
+    """A type of the big model for each of the small one's: as like it, and as much in order, as can be."""
+    if len(parts) > len(parts[0]):
+        return None
+    cost = np.array([[1e9 if part is None else 1e3 * len(part.pinned | part.rests) for part in row] for row in parts])
+    cost += np.subtract(*np.indices(cost.shape)) ** 2
+    hosts = cost.argmin(axis=1)
+    if len(set(hosts)) < len(hosts):
+        from scipy.optimize import linear_sum_assignment
+
+        hosts = linear_sum_assignment(cost)[1]
+    return None if cost[range(len(hosts)), hosts].max() >= 1e9 else [int(host) for host in hosts]
+
+
+def embed_types(small: Model, big: Model, actions: int) -> Embedding | None:
+    """The embedding of the parameters before they vary."""
+    parts = [[_embed_mix(mix, host, actions) for host in big.types] for mix in small.types]
+    if (hosts := _hosts(parts)) is None:
+        return None
+    shares, own_shares = ([name for name in m.share_names if name in m.declared(actions)] for m in (big, small))
+    whole = Embedding(pinned={name: 0.0 for host, name in enumerate(shares) if host not in hosts})
+    for k, host in enumerate(hosts):
+        part = parts[k][host]
+        assert part is not None
+        for name, own in part.sources.items():
+            if whole.sources.setdefault(big.full_name(host, name), small.full_name(k, own)) != small.full_name(k, own):
+                return None
+        whole.pinned |= {big.full_name(host, name): value for name, value in part.pinned.items()}
+        whole.rests |= {
+            big.full_name(host, name): [small.full_name(k, n) for n in rest] for name, rest in part.rests.items()
+        }
+        if host < len(shares) and k < len(own_shares):
+            whole.sources[shares[host]] = own_shares[k]
+        elif host < len(shares):
+            whole.rests[shares[host]] = own_shares
+    return None if whole.sources.keys() & whole.pinned.keys() else whole
+
+
+def _cell(entry: Entry) -> set[tuple[str, str]]:
+    return set(zip(map(str.casefold, entry.term.columns if entry.term else ()), entry.level, strict=False))
+
+
+def embed(small: Likelihood, big: Likelihood) -> Embedding | None:
     """None where the small model is not known to be nested in the big one."""
-    own, theirs = type_prefixes(small), type_prefixes(big)
-    for hosts in itertools.permutations(range(len(big.types)), len(small.types)):
-        parts = [_embed_mix(mix, big.types[host], actions) for mix, host in zip(small.types, hosts, strict=True)]
-        if any(part is None for part in parts):
-            continue
-        whole = Embedding(pinned={f"share{k + 1}": 0.0 for k in range(len(big.types) - 1) if k not in hosts})
-        for k, (mix, host, part) in enumerate(zip(small.types, hosts, filter(None, parts), strict=True)):
-            whole.names |= {own[k] + n: theirs[host] + part.names.get(n, n) for n in mix.parameters(actions)}
-            whole.pinned |= {theirs[host] + name: value for name, value in part.pinned.items()}
-            whole.rests |= {theirs[host] + name: [own[k] + n for n in rest] for name, rest in part.rests.items()}
-            if k < len(small.types) - 1 and host == len(big.types) - 1:
-                whole.implied = f"share{k + 1}"
-            elif k < len(small.types) - 1:
-                whole.names[f"share{k + 1}"] = f"share{host + 1}"
-            elif host < len(big.types) - 1:
-                whole.rests[f"share{host + 1}"] = [f"share{i + 1}" for i in range(k)]
-        return whole
-    return None
+    bases = embed_types(small.model, big.model, max(len(side.actions) for side in big.streams.sides))
+    if bases is None or not (small.model.formulas or big.model.formulas):
+        return bases
+    ours, whole = small.parameters.entries, Embedding()
+
+    def source(base: str, entry: Entry) -> str | None:
+        """The value whose cell holds this one's, or the same shift."""
+        for name, own in ours.items():
+            if own.base == base and own.is_value and entry.is_value and _cell(own) <= _cell(entry):
+                return name
+            if own.base == base and not own.is_value and name.replace(base, entry.base).lower() == entry.name.lower():
+                return name
+        return None
+
+    for name, entry in big.parameters.entries.items():
+        if entry.base in bases.sources and (found := source(bases.sources[entry.base], entry)):
+            whole.sources[name] = found
+        elif entry.base in bases.pinned and entry.is_value:
+            whole.pinned[name] = bases.pinned[entry.base]
+        elif entry.base in bases.rests and entry.is_value:
+            whole.rests[name] = [source(own, entry) or own for own in bases.rests[entry.base]]
+        elif entry.base in bases.sources and not entry.is_value:
+            whole.pinned[name] = 0.0
+    used = {*whole.sources.values(), *(own for rest in whole.rests.values() for own in rest)}
+    unused = [
+        name
+        for name, entry in ours.items()
+        if name not in used and (entry.term or entry.base in bases.sources.values())
+    ]
+    return None if unused or not used <= ours.keys() else whole
 
 
-def parts(spec: Spec) -> list[Spec]:
+def with_types(model: Model, types: tuple[Mix, ...]) -> Model:
+    """Fewer rules or types, with the formulas and common parameters that still have a place."""
+    common = tuple(name for name in model.common if any(name in mix.parameters() for mix in types))
+    same = len(types) == len(model.types)
+    plain = replace(model, types=types, common=common, formulas=(), title=None, type_names=model.type_names * same)
+    known = {ALL, *plain.declared(), *(name for mix in types for name in mix.parameters())}
+    formulas = [f._replace(parameters=tuple(name for name in f.parameters if name in known)) for f in model.formulas]
+    return plain.with_formulas([formula for formula in formulas if formula.parameters])
+
+
+def parts(model: Model) -> list[Model]:
     """The simpler models that a fit must do at least as well as."""
-    if len(spec.types) > 1:
-        fewer = [replace(spec, types=spec.types[:k] + spec.types[k + 1 :]) for k in range(len(spec.types))]
-        return list({part.name: part for part in fewer}.values())
-    mix = spec.types[0]
+    if model.random_unit:
+        fixed = [f._replace(terms=tuple(term for term in f.terms if term.kind != "random")) for f in model.formulas]
+        return [model.with_formulas(fixed)]
+    if model.formulas:
+        return [model.with_formulas(())]
+    if len(model.types) > 1:
+        fewer = [with_types(model, model.types[:k] + model.types[k + 1 :]) for k in range(len(model.types))]
+        # With more than three kinds of type, every subset would be too many fits.
+        return list(found.values()) if len(found := {part.name: part for part in fewer}) <= 3 else []
+    mix = model.types[0]
     added = mix.added
-    # With more than three rules, every subset would be too many fits.
     kept = [added[:i] + added[i + 1 :] for i in range(len(added))] if len(added) <= 3 else [(rule,) for rule in added]
     mixes = [replace(mix, added=rules) for rules in kept]
-    if len(added) == 1 and (isinstance(added[0], RIVALS) or not added[0].built_in):
-        mixes.append(Mix(alone(added[0])))
-    return [replace(spec, types=(part,)) for part in mixes]
+    if len(added) == 1 and (isinstance(rule := added[0], RIVALS) or not rule.built_in):
+        mixes.append(Mix(alone(type(rule)(alone=True) if isinstance(rule, NamedEvidenceRule) else rule)))
+    return [with_types(model, (part,)) for part in mixes]

@@ -8,7 +8,7 @@ import pandas as pd
 from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.paths import side_labels
-from rulelearning.inference.checks import Check
+from rulelearning.inference.predictive import PredictiveCheck
 from rulelearning.report.phrases import heading, size_of
 from rulelearning.report.table import Cell, Table, number
 
@@ -45,7 +45,7 @@ def _rows(frame: pd.DataFrame, names: list[str]) -> list[list[Cell]]:
     ]
 
 
-def check_tables(check: Check) -> list[Table]:
+def check_tables(check: PredictiveCheck) -> list[Table]:
     fit, data = check.fit, check.fit.data
     header = ["share of", "observed", "simulated", "low", "high", ""]
     sides = most_played(data)
@@ -69,4 +69,4 @@ def check_tables(check: Check) -> list[Table]:
         else:
             rows = _rows(rates, [_MEANINGS[name] for name in rates.index]) + endings
             tables.append(Table(f"In {data.sides[side].title}", header, rows).trimmed())
-    return [Table(title, header, overall, notes=notes).trimmed(), *tables]
+    return [Table(title, header, overall, notes=[*notes, *fit.notes]).trimmed(), *tables]

@@ -6,15 +6,15 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from rulelearning.inference.bootstrap import Draws
-from rulelearning.inference.estimate import Estimate
+from rulelearning.estimation.fit import Fit
+from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.report import fits
 from rulelearning.report.precision import precision
 from rulelearning.report.table import Cell, Number, Table, number, score, whole
 
 _BOUND, _FIXED = "†", "‡"
 _PRECISION = {"se": "se", "low": "95% low", "high": "95% high"}
-_TOTALS: dict[str, Callable[[Estimate], Cell]] = {
+_TOTALS: dict[str, Callable[[Fit], Cell]] = {
     "log-likelihood": lambda fit: score(fit.loglik),
     "free parameters": lambda fit: whole(fit.n_parameters),
     "AIC": lambda fit: score(fit.aic),
@@ -27,11 +27,11 @@ _TOTALS: dict[str, Callable[[Estimate], Cell]] = {
 
 class Column(NamedTuple):
     name: str
-    fit: Estimate
-    draws: Draws | None
+    fit: Fit
+    draws: Bootstrap | None
 
 
-def _estimates(fit: Estimate) -> dict[str, Number]:
+def _estimates(fit: Fit) -> dict[str, Number]:
     cells, extras = {}, fits.derived(fit)
     for name, value in fit.values.items():
         cells[name] = number(value, mark=_FIXED if name in fit.fixed else _BOUND * (name in fit.on_bound))
@@ -55,8 +55,8 @@ def side_by_side(columns: Sequence[Column], intervals: bool, title: str = "") ->
     estimates = [_estimates(column.fit) for column in columns]
     names = _merged([list(cells) for cells in estimates])
     totals = dict(_TOTALS)
-    if not all(column.fit.rescale for column in columns):
-        totals["payoffs rescaled"] = lambda fit: "yes" if fit.rescale else "no"
+    if not all(column.fit.rescale is True for column in columns):
+        totals["payoffs rescaled"] = lambda fit: {True: "yes", False: "no", "experiment": "together"}[fit.rescale]
     if any(column.fit.sample.simulated for column in columns):
         totals["simulated data"] = lambda fit: "yes" if fit.sample.simulated else "no"
 
@@ -70,8 +70,15 @@ def side_by_side(columns: Sequence[Column], intervals: bool, title: str = "") ->
             if not (values := sure.columns[key].reindex(names)).isna().all():
                 header.append(_PRECISION[key])
                 cells.append(["" if math.isnan(x) else number(x) for x in values] + [""] * len(totals))
-        notes += [f"{label}: " * (len(columns) > 1) + note for note in [*sure.notes, *fits.cautions(fit)]]
+        blank = [
+            f"{name} has {remark}."
+            for name, remarks in sure.remarks.items()
+            for remark in remarks
+            if remark.startswith("no se")
+        ]
+        notes += [f"{label}: " * (len(columns) > 1) + note for note in [*sure.notes, *blank, *fits.cautions(fit)]]
 
+    notes += dict.fromkeys(note for column in columns for note in column.fit.notes)
     marks = {
         f"{_BOUND} On a bound.": any(column.fit.on_bound for column in columns),
         f"{_FIXED} Fixed.": any(column.fit.fixed for column in columns),

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from rulelearning.core.words import counted, listing
-from rulelearning.inference import curvature
-from rulelearning.inference.bootstrap import Draws
-from rulelearning.inference.each import Estimates
-from rulelearning.inference.estimate import Estimate
+from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.separate import Fits
+from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.report.phrases import heading, simulated_tag, size_of
 from rulelearning.report.precision import precision
-from rulelearning.report.table import Cell, Number, Table, number, score, whole
+from rulelearning.report.table import Cell, Number, Table, number, p_text, score, whole
 
 
 class Derived(NamedTuple):
@@ -22,26 +21,29 @@ class Derived(NamedTuple):
     meaning: str
 
 
-def derived(fit: Estimate) -> dict[str, dict[str, Derived]]:
+def derived(fit: Fit) -> dict[str, dict[str, Derived]]:
     """What follows from the parameters, by the parameter after which it is shown."""
     after = {
         name: {name.replace("beta1", "gain"): Derived(gain, "(1 − beta0) beta1")} for name, gain in fit.gains.items()
     }
-    if (types := len(fit.type_shares)) > 1:
-        rest = Derived(fit.type_shares[f"type{types}"], f"the remaining subjects, of type {types}")
-        after[f"share{types - 1}"] = {f"share{types}": rest}
+    types = fit.model_name.partition("[")[0].count("|") + 1
+    if all(f"share{k}" in fit.values for k in range(1, types)) and types > 1:
+        rest = max(1 - sum(fit.values[f"share{k}"] for k in range(1, types)), 0.0)
+        after[f"share{types - 1}"] = {f"share{types}": Derived(rest, f"the remaining subjects, of type {types}")}
     return after
 
 
-def _status(fit: Estimate, name: str) -> list[str]:
+def _status(fit: Fit, name: str) -> list[str]:
     if name in fit.fixed:
         return ["fixed"]
     if name in fit.no_effect:
         return [f"no effect: {fit.no_effect[name]}"]
+    if fit.on_bound.get(name) == "upper" and fit.limits[name] == (0, 1) and fit.values[name] < 0.9999:
+        return ["the masses sum to 1"]
     return [f"at its {fit.on_bound[name]} bound"] if name in fit.on_bound else []
 
 
-def _search_notes(fit: Estimate) -> list[str]:
+def _search_notes(fit: Fit) -> list[str]:
     if not fit.n_parameters:
         return []
     if fit.method == "annealing":
@@ -54,9 +56,13 @@ def _search_notes(fit: Estimate) -> list[str]:
     return notes
 
 
-def cautions(fit: Estimate) -> list[str]:
-    groups = curvature.confounded(fit) if fit.source is not None and len(fit.free) > 1 else []
-    notes = [f"The data can hardly tell these apart: {listing(group)}." for group in groups]
+def cautions(fit: Fit) -> list[str]:
+    notes = [f"The data can hardly tell these apart: {listing(group)}." for group in fit.summary.confounded]
+    for name, p_value in fit.summary.differing.items():
+        notes.append(
+            f"Subjects differ in {name} (score test, {p_text(p_value)}), which biases a pooled fit. "
+            f'Let them, with --vary "{name} ~ (1|subject)" (in Python, vary="{name} ~ (1|subject)").'
+        )
     if fit.level == "population" and fit.sample.feedback != "session":
         notes.append(
             f"Subjects saw only their {fit.sample.feedback}, but the population level takes them to see "
@@ -69,7 +75,7 @@ def _interval(low: float, high: float) -> Cell:
     return "" if math.isnan(low) else f"[{number(low)}, {number(high)}]"
 
 
-def fit_table(fit: Estimate, draws: Draws | None = None, *, meanings: bool = False) -> Table:
+def fit_table(fit: Fit, draws: Bootstrap | None = None, *, meanings: bool = False) -> Table:
     sure, extras = precision(fit, draws), derived(fit)
     rows: list[list[Cell]] = []
     for name, value in fit.values.items():
@@ -80,37 +86,40 @@ def fit_table(fit: Estimate, draws: Draws | None = None, *, meanings: bool = Fal
         for extra, (amount, meaning) in extras.get(name, {}).items():
             rows.append([extra, number(amount), "", "", meaning * meanings, meaning * (not meanings)])
     notes = [
-        f"log-likelihood {score(fit.loglik)} (uniform play: {score(fit.sample.uniform_loglik)})",
+        f"log-likelihood {score(fit.loglik)} (uniform play: {score(fit.sample.uniform_loglik)})"
+        + f"; its integration error is {fit.integration_error:.2g}" * bool(fit.integration_error),
         f"AIC {score(fit.aic)}, BIC {score(fit.bic)}, with {counted(fit.n_parameters, 'free parameter')}",
         *_search_notes(fit),
         *sure.notes,
         *cautions(fit),
+        *fit.notes,
     ]
-    title = f"{heading(fit.model_name, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
+    common = f" with common {listing(fit.common)}" * bool(fit.common)
+    title = f"{heading(fit.model_name + common, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
     return Table(title, ["", "estimate", "se", "95% interval", "meaning", ""], rows, notes=notes).trimmed()
 
 
-def each_table(fits: Estimates) -> Table:
+def separate_table(fits: Fits) -> Table:
     """The spread of the estimates over the fits, of which there may be hundreds."""
-    first, values = fits.estimates[0], pd.DataFrame([fit.values for fit in fits.estimates])
+    first, values = fits.fits[0], pd.DataFrame([fit.values for fit in fits.fits])
     rows: list[list[Cell]] = []
     for name in first.values:
         spread: list[Number] = [number(x) for x in values[name].quantile([0.25, 0.5, 0.75])]
-        bound = sum(name in fit.on_bound for fit in fits.estimates)
-        idle = sum(name in fit.no_effect for fit in fits.estimates)
+        bound = sum(name in fit.on_bound for fit in fits.fits)
+        idle = sum(name in fit.no_effect for fit in fits.fits)
         rows.append([name, *spread, whole(bound), whole(idle), "fixed" * (name in first.fixed)])
-    uniform = sum(fit.sample.uniform_loglik for fit in fits.estimates)
-    free = counted(sum(fit.n_parameters for fit in fits.estimates), "free parameter")
+    uniform = sum(fit.sample.uniform_loglik for fit in fits.fits)
+    free = counted(sum(fit.n_parameters for fit in fits.fits), "free parameter")
     notes = [f"log-likelihood {score(fits.loglik)} in all (uniform play: {score(uniform)}), with {free}"]
     if fits.by == "subject":
         notes.append(f"aggregate log-likelihood (AL) {score(fits.aggregate_loglik)}")
-    if lone := sum(f.agreed <= 1 and f.n_parameters > 0 and f.method != "annealing" for f in fits.estimates):
+    if lone := sum(f.agreed <= 1 and f.n_parameters > 0 and f.method != "annealing" for f in fits.fits):
         notes.append(f"In {counted(lone, 'fit')} only one start reached the best. More effort may do better.")
     if fits.left_out:
         notes.append(f"Left out, for having made no choice: {counted(fits.left_out, fits.by)}.")
     title = (
         f"{heading(first.model_name, first.level, first.sample.feedback, first.rescale)}: a fit for each of "
-        f"{counted(len(fits.estimates), fits.by)}{simulated_tag(fits.data.simulated)}"
+        f"{counted(len(fits.fits), fits.by)}{simulated_tag(fits.data.simulated)}"
     )
     header = ["", "lower quartile", "median", "upper quartile", "on a bound", "no effect", ""]
-    return Table(title, header, rows, notes=notes).trimmed()
+    return Table(title, header, rows, notes=notes + fits.notes).trimmed()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 
-from rulelearning.core.words import counted, listing
-from rulelearning.inference.planning import Outlook
-from rulelearning.inference.testing import Verdict
+from rulelearning.core.words import counted
+from rulelearning.inference.lr_test import LRTest
+from rulelearning.planning.power import Power
 from rulelearning.report.phrases import failure_notes, simulated_tag
 from rulelearning.report.table import Cell, Table, of_frame, p_text, score, whole
 
@@ -25,60 +26,71 @@ _COMPARED = {
 }
 
 
-def _p_value_note(test: Verdict) -> str:
-    done = len(test.draws) - len(test.failures)
-    if math.isnan(test.p_value):
-        why = "every simulation failed" if len(test.draws) else "it needs simulations of the null (bootstrap)"
-        return f"No p-value: {why}."
-    if not len(test.draws):
-        return f"{p_text(test.p_value)}, from χ² with {_freedom(test)}, which holds here."
-    least = " Only more simulations could make it smaller." * (test.p_value * (done + 1) < 1.5)
-    unlike = f" Their sessions differ in {listing(test.unlike)}, as the data's may." if test.unlike else ""
-    return f"{p_text(test.p_value)}, from {counted(done, 'simulation')} of the null, seed {test.seed}.{unlike}{least}"
-
-
-def _freedom(test: Verdict) -> str:
+def _freedom(test: LRTest) -> str:
     return f"{counted(test.df or 0, 'degree')} of freedom"
 
 
-def verdict_table(test: Verdict, simulated: bool = False) -> Table:
-    notes = [f"statistic {score(test.statistic)}: twice the difference", _p_value_note(test)]
+def _bootstrap_note(test: LRTest) -> str:
+    done = len(test.draws) - len(test.failures)
+    least = " Only more simulations could make it smaller." * (test.bootstrap_p_value * (done + 1) < 1.5)
+    ranked = f" Their shorter search gives the data {score(test.bootstrap_statistic)}, which is what is ranked."
+    source = f"{counted(done, 'simulation')} of the null, seed {test.seed}"
+    differs = abs(test.bootstrap_statistic - test.statistic) > 0.1
+    return f"{p_text(test.bootstrap_p_value)}, from {source}.{least}{ranked * differs}"
+
+
+def _p_value_notes(test: LRTest) -> Iterator[str]:
+    if math.isnan(test.p_value):
+        why = "every simulation failed" if len(test.draws) else "it needs simulations of the null (bootstrap)"
+        yield f"No p-value: {why}."
+    elif test.method in ("permutation", "score"):
+        how = "permuting the column among" if test.method == "permutation" else "the cluster score test, over"
+        least = f" So few allow no p-value below {test.least_p_value:.3g}." * (test.least_p_value > 0.01)
+        yield f"{p_text(test.p_value)}, by {how} {test.clusters}. It holds however they differ.{least}"
+        if not math.isnan(test.bootstrap_p_value):
+            yield f"If the model is true, the likelihood ratio gives {_bootstrap_note(test)}"
+    else:
+        yield (
+            _bootstrap_note(test)
+            if test.method == "bootstrap"
+            else f"{p_text(test.p_value)}, from χ² with {_freedom(test)}."
+        )
+        yield f"It takes the model as true throughout the {test.clusters}, with no other differences among subjects."
+
+
+def test_table(test: LRTest) -> Table:
+    notes = [f"statistic {score(test.statistic)}: twice the difference", *_p_value_notes(test)]
     if not test.nested:
         notes.append("The models are not nested, so χ² does not apply and the statistic may be negative.")
-    elif not math.isnan(test.chi2_p_value) and (test.chi2_fails or len(test.draws)):
-        caveat = f" It does not hold here: {test.chi2_fails}." if test.chi2_fails else ""
-        notes.append(f"The papers' χ² test, with {_freedom(test)}, gives {p_text(test.chi2_p_value)}.{caveat}")
-    if not math.isnan(test.clustered_z):
-        p_value = "" if math.isnan(test.clustered_p_value) else f", {p_text(test.clustered_p_value)}"
-        notes.append(
-            f"Clustered by session: z = {test.clustered_z:.2f}{p_value}. "
-            "Sessions that differ from each other inflate the statistic, but not z."
-        )
+    elif not math.isnan(test.chi2_p_value) and test.method != "chi2":
+        caveat = f"It does not hold here: {test.chi2_fails}." if test.chi2_fails else "It takes the model as true."
+        notes.append(f"The papers' χ² test, with {_freedom(test)}, gives {p_text(test.chi2_p_value)}. {caveat}")
     rows: list[list[Cell]] = [
         ["null", test.null, score(test.null_loglik)],
         ["alternative", test.alternative, score(test.alternative_loglik)],
     ]
+    notes += [*failure_notes(test.failures, len(test.draws)), *test.notes]
     return Table(
-        f"Likelihood-ratio test, {test.level} level{simulated_tag(simulated)}",
-        ["", "model", "log-likelihood"],
-        rows,
-        notes=notes + failure_notes(test.failures, len(test.draws)),
+        f"Test, {test.level} level{simulated_tag(test.simulated)}", ["", "model", "log-likelihood"], rows, notes=notes
     )
 
 
-def power_tables(outlook: Outlook) -> list[Table]:
-    sizes = len(outlook.recovery.index.unique("sessions"))
+def power_tables(study: Power) -> list[Table]:
+    sizes = len(study.recovery.index.unique("sessions"))
     title = (
-        f"{outlook.model_name}, {outlook.level} level: estimates from "
-        f"{counted(outlook.replicates, 'simulated experiment')} of each size"
+        f"{study.model_name}, {study.level} level: estimates from "
+        f"{counted(study.replicates, 'simulated experiment')} of each size"
     )
     notes = ["95% of the estimates lay between low and high."]
-    notes += failure_notes(outlook.failures, outlook.replicates * sizes)
-    tables = [of_frame(outlook.recovery.dropna(subset="median"), title, notes)]
-    if outlook.null is not None:
-        title = f"Power of the {100 * outlook.alpha:g}% test of the null {outlook.null}"
-        note = "The test rejects above the critical value, which is simulated from the null."
-        tables.append(of_frame(outlook.rejection, title, [note]))
+    notes += failure_notes(study.failures, study.replicates * sizes)
+    tables = [of_frame(study.recovery.dropna(subset="median"), title, notes)]
+    if study.null is not None:
+        title = f"Power of the {100 * study.alpha:g}% test of the null {study.null}"
+        note = "Each experiment is tested as a real one would be."
+        note += " A likelihood ratio rejects above the critical value, which is simulated from the null." * bool(
+            study.rejection["critical"].notna().any()
+        )
+        tables.append(of_frame(study.rejection, title, [note]).trimmed())
     return tables
 
 
@@ -96,15 +108,18 @@ def comparison_table(frame: pd.DataFrame) -> Table:
         for model, row in frame.iterrows()
     ]
     errors = (
-        "with standard errors clustered by session"
-        if facts["sessions"] > 1
-        else "and one session gives them no standard error"
+        f"with standard errors over {facts['errors_by']}"
+        if facts["errors_by"]
+        else f"and {facts['clusters']} cannot give them a standard error"
     )
+    if facts["errors_by"] not in (None, facts["clusters"]):
+        errors += f", who are taken as independent, since {facts['clusters']} cannot show otherwise"
     notes = [
         f"Best first, by {'held-out log-likelihood' if held_out else 'BIC'}. Held out: {facts['held_out']}.",
         f"Differences are from the best model, {errors}. k counts the free parameters.",
+        *facts["notes"],
     ]
-    title = f"Models compared at the {facts['level']} level: {counted(facts['sessions'], 'session')}"
+    title = f"Models compared at the {facts['level']} level: {facts['clusters']}"
     header = ["model", *(_COMPARED[name] for name in shown)]
     return Table(title + simulated_tag(facts["simulated"]), header, rows, notes=notes).trimmed()
 
@@ -127,4 +142,4 @@ def frame_table(frame: pd.DataFrame) -> Table:
     """A comparison or a model recovery with what its `attrs` say, and any other frame as it is."""
     if is_comparison(frame):
         return comparison_table(frame)
-    return recovery_table(frame) if "criterion" in frame.attrs else of_frame(frame)
+    return recovery_table(frame) if "criterion" in frame.attrs else of_frame(frame, notes=frame.attrs.get("notes", ()))

@@ -1,12 +1,10 @@
 """`fit`: estimate a model."""
 
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rulelearning.api.model import Model
-from rulelearning.api.tables import table
 from rulelearning.cli.analysis import fitted, read_choices, search_options, with_reading
 from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder, only
@@ -18,15 +16,21 @@ from rulelearning.core.files import write_whole
 from rulelearning.core.records import write_record
 from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
+from rulelearning.models.model import Model
 from rulelearning.report import formats
+from rulelearning.report.export import table
 from rulelearning.report.studies import frame_table
 
 
 def run(args: Namespace) -> Output:
     name = only("-m", args.models, DEFAULT)
-    model = Model(ModelBuilder(args, [name])(name))
-    if args.bootstrap and args.by:
+    model = ModelBuilder(args, [name])(name)
+    if args.bootstrap and args.by in ("session", "subject"):
         raise ModelError("--bootstrap cannot go with --by. Choose one session with --where, and bootstrap it.")
+    if args.by and args.by not in ("session", "subject"):
+        # The levels of a column are one model, whose fit also compares them.
+        args.vary, args.by = [*args.vary, f"all ~ {args.by}"], None
+        return run(args)
     if not args.bootstrap and (args.kind or args.checkpoint):
         raise ModelError("--kind and --checkpoint belong to a bootstrap. Add --bootstrap N.")
     if args.bootstrap:
@@ -42,8 +46,8 @@ def run(args: Namespace) -> Output:
             if args.bootstrap
             else estimate
         )
-    _save(args, result, result.to_dict())
-    return with_reading(args, data, result, result.to_dict())
+    _save(args, result, result.to_dict)
+    return with_reading(args, data, result, result.to_dict)
 
 
 def _fit_separately(args: Namespace, model: Model) -> Output:
@@ -51,8 +55,8 @@ def _fit_separately(args: Namespace, model: Model) -> Output:
     with workers(args) as options:
         fits = model.fit_each(data, args.by, **search_options(args), **options)
     frame = fits.to_frame()
-    _save(args, frame, fits.to_dict())
-    return with_reading(args, data, f"{formats.text(frame_table(frame))}\n\n{fits}", fits.to_dict())
+    _save(args, frame, fits.to_dict)
+    return with_reading(args, data, f"{formats.text(frame_table(frame))}\n\n{fits}", fits.to_dict)
 
 
 def _output_kind(args: Namespace) -> file_kinds.Kind:
@@ -64,8 +68,8 @@ def _output_kind(args: Namespace) -> file_kinds.Kind:
     return file_kinds.BOOTSTRAP if args.bootstrap else file_kinds.FIT
 
 
-def _save(args: Namespace, result: Any, record: Mapping[str, Any]) -> None:
+def _save(args: Namespace, result: Any, record: Callable[[], Mapping[str, Any]]) -> None:
     if ".csv" in _output_kind(args).endings:
         write_whole(args.output, table(result, format="csv"), force=args.force)
     elif args.output:
-        write_record(args.output, record, force=args.force)
+        write_record(args.output, record(), force=args.force)

@@ -9,8 +9,8 @@ from rulelearning.cli.model_options import named_in, own_rules
 from rulelearning.cli.output import Output
 from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, summary_of
 from rulelearning.models.mix import Mix
+from rulelearning.models.model import Model, model
 from rulelearning.models.names import option_types, parse
-from rulelearning.models.spec import Spec, named_parameters
 from rulelearning.parameters.parameter import Parameter
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
@@ -23,7 +23,7 @@ as in "+rule(option=value)". Latent types are "ewa|cournot" or "2*ewa".
 def run(args: Namespace) -> Output:
     own = own_rules(args.rules)
     if args.model is not None:
-        return _one_model(Spec(parse(args.model, named_in(args.model, own), Grid(), {})))
+        return _one_model(model(args.model, rules=named_in(args.model, own)))
     bases = [*BASES.values(), *(parse(kind.name, [], Grid(), {})[0].base for kind in RIVALS)]
     record = {
         "models": {
@@ -38,12 +38,12 @@ def run(args: Namespace) -> Output:
     return Output("\n".join([*lines, _HOW]), record)
 
 
-def _one_model(spec: Spec) -> Output:
-    parameters = _explained(named_parameters(spec))
+def _one_model(own: Model) -> Output:
+    parameters = _explained(own.declared())
     width = max(map(len, parameters), default=0)
     lines = [f"  {name:{width}}  {p['low']:>5g} to {p['high']:<5g} {p['meaning']}" for name, p in parameters.items()]
-    heading = f"{spec.name}, with bounds for payoffs from 0 to 100" if lines else f"{spec.name} has no parameters."
-    return Output("\n".join([heading, *lines]), {"model": spec.name, "parameters": parameters})
+    heading = f"{own.name}, with bounds for payoffs from 0 to 100" if lines else f"{own.name} has no parameters."
+    return Output("\n".join([heading, *lines]), {"model": own.name, "parameters": parameters})
 
 
 def _explained(parameters: Mapping[str, Parameter]) -> dict[str, dict[str, Any]]:

@@ -2,27 +2,26 @@
 
 from argparse import Namespace
 
-from rulelearning.api import studies
-from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
 from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.data.design import Design
+from rulelearning.planning.power import power
 
 
 def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
     builder = ModelBuilder(assumed.args, [assumed.model, args.null or ""])
-    spec = builder(assumed.model)
-    null = None if args.null is None else builder.null(args.null, spec)
+    model = assumed.build([assumed.model, args.null or ""])
+    null = None if args.null is None else builder.null(args.null, model)
     check_outputs(args, design_files(args))
     with workers(args) as options:
-        result = studies.power(
+        result = power(
             design,
-            Model(spec),
+            model,
             assumed.values,
-            null=null if isinstance(null, str | None) else Model(null),
+            null=null,
             sessions=args.sessions,
             replicates=args.replicates,
             alpha=args.alpha,

@@ -2,14 +2,12 @@
 
 from argparse import Namespace
 
-from rulelearning.api import studies
-from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
-from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
+from rulelearning.planning.recovery import model_recovery
 from rulelearning.report import formats
 from rulelearning.report.studies import frame_table
 
@@ -23,10 +21,10 @@ def run(args: Namespace) -> Output:
     design, names = Design.load(args.design, args.games), args.models or [""] * len(args.params)
     rivals = [TrueModel.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
     names = [rival.model for rival in rivals]
-    candidates = {Model(ModelBuilder(rival.args, names)(rival.model)): rival.values for rival in rivals}
+    candidates = {rival.build(names): rival.values for rival in rivals}
     check_outputs(args, design_files(args))
     with workers(args) as options:
-        table = studies.model_recovery(
+        table = model_recovery(
             design,
             candidates,
             replicates=args.replicates,

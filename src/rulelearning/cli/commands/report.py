@@ -3,9 +3,7 @@
 import shlex
 from argparse import Namespace
 
-from rulelearning.api.model import Model
-from rulelearning.api.reporting import write_report
-from rulelearning.cli.analysis import public_null, read_choices, with_reading
+from rulelearning.cli.analysis import read_choices, with_reading
 from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
@@ -13,20 +11,23 @@ from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core import file_kinds
 from rulelearning.core.files import write_whole
 from rulelearning.core.pairs import mapping
+from rulelearning.data.remarks import notes_on
 from rulelearning.models.catalogue import DEFAULT
+from rulelearning.report.analysis import write_report
 
 
 def run(args: Namespace) -> Output:
     names = args.models or [DEFAULT]
     builder = ModelBuilder(args, [*names, *args.null])
-    specs = [builder(name) for name in names]
+    models = [builder(name) for name in names]
     check_outputs(args, input_files(args), file_kinds.REPORT)
-    data, nulls = read_choices(args), [builder.null(null, specs[0]) for null in args.null]
+    data, nulls = read_choices(args), [builder.null(null, models[0]) for null in args.null]
     with workers(args) as options:
         page = write_report(
             data,
-            [Model(spec) for spec in specs],
-            nulls=[public_null(null) for null in nulls],
+            models,
+            nulls=nulls,
+            cluster=args.cluster,
             bootstrap=args.bootstrap or 0,
             fix=mapping("--fix", args.fix),
             effort=args.effort,
@@ -35,4 +36,6 @@ def run(args: Namespace) -> Output:
             **options,
         )
     write_whole(args.output, page, force=args.force)
-    return with_reading(args, data, f"Wrote {args.output}.", {"report": args.output})
+    return with_reading(
+        args, data, "\n".join([*notes_on(data), "", f"Wrote {args.output}."]), lambda: {"report": args.output}
+    )

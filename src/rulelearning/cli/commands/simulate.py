@@ -8,9 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from rulelearning.api.model import Model
 from rulelearning.cli.design_options import TrueModel, design_files
-from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.core import file_kinds
 from rulelearning.core.errors import DataError
@@ -20,23 +18,24 @@ from rulelearning.data.design import Design
 from rulelearning.data.io.write import csv_text
 from rulelearning.games.game import Game
 from rulelearning.games.io.files import USUAL_NAME, games_toml, read_games
-from rulelearning.models.likelihood import at_level
 from rulelearning.rules.grid import Grid
 
 
 def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
-    model = Model(ModelBuilder(assumed.args, [assumed.model])(assumed.model))
+    model = assumed.build([assumed.model])
     usual = Path(args.output).parent / USUAL_NAME
     check_outputs(args, [*design_files(args), usual], file_kinds.SIMULATED)
     data = model.simulate(design, assumed.values, seed=args.seed, jobs=args.jobs)
-    games, level = _write_games(data.games, usual), at_level(model.spec, data).level
+    games, level = _write_games(data.games, usual), model.default_level(data.feedback, data.anonymous)
     write_whole(args.output, csv_text(data), force=args.force)
 
     words = ["rulelearning", "fit", args.output, "-m", model.name, "--feedback", str(data.feedback)]
     words += ["--games", str(games)] * (games != usual)
-    words += ["--level", str(level)] * bool(model.spec.level) + ["--no-rescale"] * (not model.spec.rescale)
-    if model.spec.types[0].grid != Grid():
+    words += ["--level", str(level)] * bool(model.level) + ["--no-rescale"] * (model.rescale is False)
+    words += ["--rescale", "experiment" if model.rescale == "experiment" else "game"] * bool(model.rescale)
+    words += [word for name in model.common for word in ("--common", name)]
+    if model.grid != Grid():
         words += ["--grid", ",".join(f"{name}={value:g}" for name, value in assumed.args.grid)]
     command = shlex.join([*words, *(word for path in args.rules for word in ("--rules", path))])
     lines = [

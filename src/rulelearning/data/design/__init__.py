@@ -200,3 +200,11 @@ def _file_keys(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _span(sizes: Ints) -> str:
     return f"{sizes.min()}" if sizes.min() == sizes.max() else f"{sizes.min()} to {sizes.max()}"
+
+
+def planned(design: Design) -> Design:
+    if not isinstance(design, Design):
+        raise DataError(
+            f"The design is of type {type(design).__name__}. Give a rulelearning.Design, such as data.design."
+        )
+    return design

@@ -13,9 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import counted, suggestion
-from rulelearning.inference.bootstrap import Draws
-from rulelearning.inference.planning import Outlook
-from rulelearning.inference.testing import Verdict
+from rulelearning.inference.bootstrap import Bootstrap
+from rulelearning.inference.lr_test import LRTest
+from rulelearning.planning.power import Power
 from rulelearning.report.figures import style
 from rulelearning.report.phrases import simulated_tag
 from rulelearning.report.table import p_text
@@ -30,7 +30,7 @@ def _histogram(ax: Axes, draws: Floats, name: str) -> None:
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
 
-def bootstrap(draws: Draws, names: Sequence[str] | None) -> Figure:
+def bootstrap(draws: Bootstrap, names: Sequence[str] | None) -> Figure:
     fit, ci = draws.fit, draws.ci()
     names = fit.free if names is None else [names] if isinstance(names, str) else names
     for name in names:
@@ -62,15 +62,15 @@ def profile(frame: pd.DataFrame, ax: Axes | None) -> Figure:
     return style.titled(ax, f"Profile likelihood{simulated_tag(frame.attrs.get('simulated', False))}")
 
 
-def null_distribution(test: Verdict, simulated: bool, ax: Axes | None) -> Figure:
+def null_distribution(test: LRTest, ax: Axes | None) -> Figure:
     if len(test.draws) == len(test.failures):
         raise ModelError("This test has no simulations of its null to draw. Run it with bootstrap=199.")
     ax = style.axes(ax, 2.8)
     _histogram(ax, test.draws, "simulated from the null")
-    ax.axvline(test.statistic, color=style.INK, label=f"observed, {p_text(test.p_value)}")
+    ax.axvline(test.bootstrap_statistic, color=style.INK, label=f"observed, {p_text(test.bootstrap_p_value)}")
     ax.set(xlabel="likelihood-ratio statistic", ylabel="simulations")
     style.legend_beside(ax)
-    return style.titled(ax, f"Null: {test.null}{simulated_tag(simulated)}")
+    return style.titled(ax, f"Null: {test.null}{simulated_tag(test.simulated)}")
 
 
 def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
@@ -85,22 +85,22 @@ def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
     ax.set_yticks(places, [style.label(name, 30) for name in frame.index], fontsize=9)
     ax.set_ylim(len(frame) - 0.5, -0.5)
     ax.grid(axis="y", lw=0.3)
-    bars = "\n(bars: two standard errors, clustered by session)" * bool(np.isfinite(errors).any())
+    bars = f"\n(bars: two standard errors, over {frame.attrs['errors_by']})" * bool(np.isfinite(errors).any())
     ax.set_xlabel(f"{score} less the best model's{bars}")
     return style.titled(ax, f"Models at the {frame.attrs['level']} level{simulated_tag(frame.attrs['simulated'])}")
 
 
-def power(outlook: Outlook, ax: Axes | None) -> Figure:
-    if outlook.rejection.empty:
+def power(study: Power, ax: Axes | None) -> Figure:
+    if study.rejection.empty:
         raise ModelError('This study tested nothing, so it has no power. Give a null, as in null="no-learning".')
-    ax, frame = style.axes(ax), outlook.rejection
+    ax, frame = style.axes(ax), study.rejection
     ax.errorbar(
         frame.index, frame["power"], 2 * frame["se"], fmt="o-", color=style.BLUE, capsize=3,
         label="power, ± two standard errors",
     )  # fmt: skip
-    ax.axhline(outlook.alpha, color=style.GREY, linestyle="--", label=f"the level, {outlook.alpha:g}")
+    ax.axhline(study.alpha, color=style.GREY, linestyle="--", label=f"the level, {study.alpha:g}")
     ax.set(xlabel="sessions", ylabel="share of simulated experiments that reject", ylim=(-0.03, 1.03))
     ax.yaxis.label.set_fontsize(9)
     style.whole_ticks(ax)
     ax.legend(frameon=False, fontsize=9)
-    return style.titled(ax, f"Power against {outlook.null}, if {outlook.model_name} is true")
+    return style.titled(ax, f"Power against {study.null}, if {study.model_name} is true")

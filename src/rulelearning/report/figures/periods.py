@@ -59,17 +59,17 @@ def _over_time(ax: Axes, frame: pd.DataFrame, streams: Streams, names: list[str]
     style.legend_beside(ax)
 
 
-def propensities(likelihood: Likelihood, working: Floats, title: str, ax: Axes | None) -> Figure:
-    frame, ax = learned.kind_shares(likelihood, working), style.axes(ax)
+def propensities(likelihood: Likelihood, values: Floats, title: str, ax: Axes | None) -> Figure:
+    frame, ax = learned.propensities(likelihood, values, "kind"), style.axes(ax)
     _over_time(ax, frame, likelihood.streams, list(frame.columns))
     ax.set(ylabel="probability of the kind of rule", ylim=(-0.03, 1.03))
     return style.titled(ax, title)
 
 
-def dominant_mode(likelihood: Likelihood, working: Floats, title: str, ax: Axes | None) -> Figure:
+def dominant_mode(likelihood: Likelihood, values: Floats, title: str, ax: Axes | None) -> Figure:
     """The scale is logarithmic over the grid's values, and linear below the least of them, to show 0."""
-    frame = learned.dominant_mode(likelihood, working).drop(columns="theta", errors="ignore")
-    ax, grid = style.axes(ax), np.sort(likelihood.learners[0].plan.nus)
+    frame = learned.dominant_mode(likelihood, values).drop(columns="theta", errors="ignore")
+    ax, grid = style.axes(ax), np.sort(likelihood.model.grid.nus)
     names = [f"{name} ({EVIDENCE[name]})" if name in EVIDENCE else name for name in frame.columns]
     _over_time(ax, frame, likelihood.streams, names)
     ax.set_yscale("symlog", base=grid[-1] / grid[-2] if len(grid) > 2 else 4, linthresh=grid[1], linscale=0.75)

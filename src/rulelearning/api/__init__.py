@@ -1,1 +1,0 @@
-"""The public objects, which join the other rooms."""

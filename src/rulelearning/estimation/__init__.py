@@ -1,0 +1,1 @@
+"""Maximum likelihood: the search, the fit that it gives, and saved fits."""

@@ -1,0 +1,53 @@
+"""Which parameters have no effect, and why."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats
+from rulelearning.models.likelihood import Likelihood
+from rulelearning.parameters.space import Space
+
+
+def _idle(likelihood: Likelihood, space: Space, values: Floats) -> list[str]:
+    """Those that have no effect, even together. Only parameters with no gradient anywhere need trying."""
+    if likelihood.nodes is not None:
+        # Any few nodes show whether there is an effect.
+        likelihood = likelihood.with_nodes(likelihood.nodes.unadapted(4))
+    with np.errstate(all="ignore"):
+        flat = ~(np.abs(likelihood.information(values, outer=True)[2]).max(axis=0, initial=0) > 1e-7)
+    values, idle, stand_ins = values.copy(), [], likelihood.parameters.stand_ins
+    for name, place, kind in zip(space.names, space.places, space.kinds, strict=True):
+        if (flat[place] or (kind == "theta" and likelihood.streams.opens_run.all())) and not likelihood.has_effect(
+            values, place
+        ):
+            idle.append(name)
+            values[place] = stand_ins[place]
+    return idle
+
+
+def without_effect(likelihood: Likelihood, fixed: Mapping[str, float]) -> dict[str, float]:
+    """Stand-in values for the free parameters that have no effect in these data, whatever the others are."""
+    parameters = likelihood.parameters
+    space = Space(parameters, fixed)
+    idle = _idle(likelihood, space, space.nearest(parameters.typical)) if len(space) else []
+    return {name: float(parameters.stand_ins[parameters.index[name]]) for name in idle}
+
+
+def estimates(
+    likelihood: Likelihood, space: Space, fixed: Mapping[str, float], values: Floats
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Users' values, with NaN for each that has no effect, and the reasons for those."""
+    parameters, opens_run = likelihood.parameters, likelihood.streams.opens_run
+    causes = {"tau": "each session has one run" * bool(opens_run.sum() == len(likelihood.streams))}
+    causes["theta"] = "each run has one period" * bool(opens_run.all())
+    reasons = {
+        name: causes.get(bounds.kind) or f"it changes no prediction{' with these values fixed' * bool(fixed)}"
+        for name, bounds in zip(parameters.names, parameters.bounds, strict=True)
+        if name not in fixed and name not in space.names and (name in space.fixed or bounds.kind != "mass")
+    }
+    reasons |= dict.fromkeys(_idle(likelihood, space, values), "it changes no prediction at these estimates")
+    return parameters.named(values) | dict(fixed) | dict.fromkeys(reasons, math.nan), reasons

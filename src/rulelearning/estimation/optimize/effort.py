@@ -1,0 +1,50 @@
+"""How long a search goes on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rulelearning.estimation.optimize.local import ROUGH
+from rulelearning.models.likelihood import Likelihood
+
+_TINY = 2000
+"""Grid models with less work than this have the roughest surfaces and the cheapest local searches, so they get more."""
+_AMPLE = 15_000
+"""With less work than this, a grid model can hide a maximum from first starts that all agree."""
+
+
+class Effort(NamedTuple):
+    first: int
+    """Starts in the likely ranges. If nearly all agree, the surface is smooth, and only a few perturbations follow."""
+    wide: int
+    """Starts anywhere."""
+    perturbations: int
+    """Perturbations in a row that must gain nothing."""
+    trusts: bool = True
+    """Whether agreement among the first starts cuts the search short."""
+    tolerance: float = ROUGH
+    varied: bool = False
+    """Whether local searches alternate between two kinds of information, and θ̄ is often moved to another step."""
+
+    def times(self, factor: float) -> Effort:
+        first, wide, perturbations = (max(2, round(count * factor)) for count in self[:3])
+        return self._replace(first=first, wide=wide, perturbations=perturbations, trusts=self.trusts and factor <= 1)
+
+    def suited(self, likelihood: Likelihood) -> Effort:
+        """More for a grid model on little data, and many hasty local searches for one subject on a large grid."""
+        if not any(mix.base.grid for mix in likelihood.model.types):
+            return self
+        if likelihood.work < _TINY:
+            return Effort(
+                self.first * 5 // 3, self.wide * 5, self.perturbations * 9 // 2, False, 2 * ROUGH, varied=True
+            )
+        if len(likelihood.active) == 1 and likelihood.streams.level == "individual":
+            return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.perturbations * 3 // 7, False, 3 * ROUGH)
+        return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
+
+
+FULL = Effort(first=12, wide=24, perturbations=56)
+REFIT = Effort(first=4, wide=2, perturbations=8)
+"""For data that are like those of a fit whose maxima are known."""
+TEST = Effort(first=6, wide=4, perturbations=12)
+"""For an alternative on data from its null, where the parameters that the null lacks make many low maxima."""

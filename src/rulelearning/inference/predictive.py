@@ -1,0 +1,163 @@
+"""Predictive checks: whole runs simulated from a fit, beside the runs that were played.
+
+A likelihood scores each period given the true past. These simulations see only their own past, so they show
+whether a model gets to where the subjects went.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core import seeds
+from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.errors import ModelError
+from rulelearning.core.parallel import Workers
+from rulelearning.data.experiment import Experiment
+from rulelearning.data.paths import Paths, action_labels, repeats, side_labels
+from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.result import Result
+from rulelearning.inference.replicates import check_count
+from rulelearning.models.posterior import predictions
+from rulelearning.models.simulate import Simulator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RATES = ("repeats", "crossings", "reversals")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PredictiveCheck(Result):
+    """Each table has the `observed` share, the mean `simulated` one, and their band from `low` to `high`."""
+
+    fit: Fit
+    simulations: int
+    seed: int
+    band: float
+    """The share of the simulations that lies between `low` and `high`."""
+    paths: pd.DataFrame
+    """By game, period of the run and action: its share of the choices, also `predicted` one period ahead."""
+    final: pd.DataFrame
+    """By game and action: the share of runs in whose last period it was the most chosen."""
+    rates: pd.DataFrame
+    """By statistic and game: `repeats` among the choices, and `crossings` and `reversals` among the runs."""
+    overall: pd.DataFrame
+    """The same statistics over all games."""
+    session: str | None = None
+    """The one session that was checked, if not all were."""
+
+    @property
+    def data(self) -> Experiment:
+        return self.fit.data
+
+    def plot(self, game: str | None = None, *, role: str | None = None) -> Figure:
+        """See `rulelearning.plot.shares`."""
+        from rulelearning.report import plot
+
+        return plot.shares(self, game, role=role)
+
+
+@dataclass(frozen=True)
+class _Pooled:
+    """Sums of values and their numbers, by a key that means the same in every simulation."""
+
+    keys: Ints
+    totals: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, keys: Ints, values: Floats | Bools, sizes: Floats | None = None) -> _Pooled:
+        place, distinct = pd.factorize(keys, sort=True)
+        totals = np.column_stack([np.bincount(place, column, len(distinct)) for column in values.T])
+        return cls(distinct, totals.astype(float), np.bincount(place, sizes, len(distinct)).astype(float))
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.totals / self.sizes[:, None])
+
+
+def _by_period(paths: Paths, amounts: Floats) -> _Pooled:
+    keys = paths.side * int(paths.data.n_periods.max()) + paths.step
+    return _Pooled.of(keys, amounts, paths.counts.sum(axis=1))
+
+
+def _statistics(paths: Paths) -> dict[str, _Pooled]:
+    side, found = paths.side[paths.firsts], paths.crossings()
+    repeating, same = repeats(paths.data)
+    pooled = {
+        "paths": _by_period(paths, paths.counts),
+        "final": _Pooled.of(side, paths.outcomes()),
+        "repeats": _Pooled.of(repeating, same[:, None]),
+        "crossings": _Pooled.of(side, found.crossed[:, None]),
+        "reversals": _Pooled.of(side, found.reversed[:, None]),
+    }
+    return pooled | {
+        f"all {name}": _Pooled.of(0 * pooled[name].keys, pooled[name].totals, pooled[name].sizes) for name in RATES
+    }
+
+
+@dataclass(frozen=True)
+class Simulations:
+    """The numbered experiments that a fit simulates in its data's design."""
+
+    simulator: Simulator
+    seed: int
+
+    def __call__(self, number: int) -> Paths:
+        return Paths.of(self.simulator(seeds.generator(self.seed, "check", number)))
+
+    def means(self, number: int) -> dict[str, Floats]:
+        return {name: pooled.means for name, pooled in _statistics(self(number)).items()}
+
+
+def _predicted(fit: Fit, paths: Paths) -> Floats:
+    """[point, action]: the counts that the fit expects, given the past that was played."""
+    each = predictions(fit.likelihood, fit.vector)[fit.likelihood.streams.cell_of_slot[paths.slots]]
+    columns = each.T[: paths.counts.shape[1]]
+    return np.column_stack([np.bincount(paths.point_of_slot, column) for column in columns])
+
+
+def _by_action(data: Experiment, frame: pd.DataFrame, side: Ints, **levels: Ints) -> pd.DataFrame:
+    """Label a frame that has a row for each key and action, and drop the actions that a game lacks."""
+    key, action = np.divmod(np.arange(len(frame)), len(frame) // len(side))
+    labels = side_labels(data, side[key]) | {name: level[key] for name, level in levels.items()}
+    labels["action"] = action_labels(data, side[key], action)
+    return frame.assign(**labels).dropna(subset="action").set_index(list(labels))
+
+
+def predictive_check(
+    fit: Fit, session: str | None, simulations: int, band: float, seed: int, workers: Workers
+) -> PredictiveCheck:
+    fit = fit.of_session(session)
+    check_count(simulations, "simulations", 2)
+    if not 0 < band < 1:
+        raise ModelError(f"The band is {band}. Give a share between 0 and 1, such as 0.95.")
+    data, paths = fit.data, Paths.of(fit.data)
+    observed, tail = _statistics(paths), (1 - band) / 2
+    draws = workers.map(Simulations(fit.simulator, seed).means, range(simulations), "Predictive check")
+
+    def beside(name: str) -> pd.DataFrame:
+        simulated = np.array([draw[name].ravel() for draw in draws])
+        low, high = np.quantile(simulated, [tail, 1 - tail], axis=0, method="inverted_cdf")
+        columns = {"observed": observed[name].means.ravel(), "simulated": simulated.mean(axis=0)}
+        return pd.DataFrame(columns | {"low": low, "high": high})
+
+    side, step = np.divmod(observed["paths"].keys, int(data.n_periods.max()))
+    shares = beside("paths").assign(predicted=_by_period(paths, _predicted(fit, paths)).means.ravel())
+    names = [name for name in RATES if len(observed[name].keys)]
+    rates = [beside(name).assign(statistic=name, **side_labels(data, observed[name].keys)) for name in names]
+    return PredictiveCheck(
+        session=session,
+        fit=fit,
+        simulations=simulations,
+        seed=seed,
+        band=band,
+        paths=_by_action(data, shares, side, period=step + 1),
+        final=_by_action(data, beside("final"), observed["final"].keys),
+        rates=pd.concat(rates).set_index(["statistic", *side_labels(data, side[:0])]),
+        overall=pd.concat(beside(f"all {name}").assign(statistic=name) for name in names).set_index("statistic"),
+    )

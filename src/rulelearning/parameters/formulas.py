@@ -1,0 +1,117 @@
+"""Formulas that let parameters vary: `ewa_delta, ewa_phi ~ Treatment + linear(age) + (1|subject)`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from rulelearning.core.errors import ModelError
+from rulelearning.core.words import listing, suggestion
+
+ALL = "all"
+UNITS = ("subject", "session")
+_NAME = r"[^()\[\]|:+~;*]+"
+_EXAMPLE = '"ewa_delta ~ Treatment", "all ~ linear(age)" or "ewa_lambda ~ (1|subject)"'
+
+
+class Term(NamedTuple):
+    kind: Literal["cells", "shift", "linear", "random"]
+    """A value for each cell, a shift for each level after the first, a slope, or a normal shift for each unit."""
+    columns: tuple[str, ...]
+    forced: bool = False
+    """Whether it was written as C(x), so that many numbers are meant as categories."""
+
+    @property
+    def label(self) -> str:
+        return ":".join(self.columns)
+
+    def uses(self, column: str) -> bool:
+        return self.kind != "random" and column.casefold() in map(str.casefold, self.columns)
+
+
+class Formula(NamedTuple):
+    parameters: tuple[str, ...]
+    terms: tuple[Term, ...]
+
+    def __str__(self) -> str:
+        has_cells = any(term.kind == "cells" for term in self.terms)
+
+        def text(term: Term) -> str:
+            if term.kind == "random":
+                return f"(1|{term.label})"
+            if term.kind == "linear" or (term.kind == "shift" and not has_cells):
+                return f"{term.kind}({term.label})"
+            return ":".join(f"C({name})" for name in term.columns) if term.forced else term.label
+
+        return f"{', '.join(self.parameters)} ~ {' + '.join(map(text, self.terms))}"
+
+    def without(self, column: str) -> Formula:
+        """Less every use of a column."""
+        terms = [
+            term._replace(columns=tuple(name for name in term.columns if name.casefold() != column.casefold()))
+            if term.uses(column)
+            else term
+            for term in self.terms
+        ]
+        return self._replace(terms=tuple(term for term in terms if term.columns))
+
+
+def parse_formulas(given: str | Iterable[str]) -> tuple[Formula, ...]:
+    texts = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(text, str) for text in texts):
+        raise ModelError(f"vary is {given!r}. Give a formula, or a list of them, such as {_EXAMPLE}.")
+    return tuple(_formula(part) for text in texts for part in text.split(";") if part.strip())
+
+
+def _formula(text: str) -> Formula:
+    left, _, right = text.partition("~")
+    names = tuple(name.strip() for name in left.split(","))
+    if not (all(names) and right.strip()):
+        raise ModelError(f'"{text.strip()}" is not a formula. Write PARAMETERS ~ TERMS, as in {_EXAMPLE}.')
+    terms: list[Term] = []
+    for part in right.split("+"):
+        if part.strip() != "1":
+            terms.append(_term(part.strip(), first=not any(term.kind == "cells" for term in terms)))
+    return Formula(tuple(ALL if name.lower() == ALL else name for name in names), tuple(terms))
+
+
+def _term(text: str, *, first: bool) -> Term:
+    if found := re.fullmatch(r"\(\s*1\s*\|\s*(.*?)\s*\)", text):
+        if found[1].lower() not in UNITS:
+            raise ModelError(f'In "{text}" the unit is "{found[1]}". {suggestion(found[1], UNITS)}')
+        return Term("random", (found[1].lower(),))
+    if found := re.fullmatch(rf"(linear|shift)\s*\(({_NAME})\)", text, re.IGNORECASE):
+        return Term("linear" if found[1].lower() == "linear" else "shift", (found[2].strip(),))
+    factor = re.compile(rf"\s*(?:(?:C|factor)\s*\(({_NAME})\)|({_NAME}))\s*", re.IGNORECASE)
+    factors = [factor.fullmatch(part) for part in text.split(":")]
+    columns = tuple((found[1] or found[2]).strip() for found in factors if found)
+    if len(columns) < len(factors) or not all(columns):
+        crossed = ' For a value in each cell of two columns, write "A:B".' * ("*" in text)
+        raise ModelError(
+            f'"{text}" is not a term. Write a column, A:B, linear(x), (1|subject) or (1|session).{crossed}'
+        )
+    return Term("cells" if first else "shift", columns, any(found and found[1] for found in factors))
+
+
+def terms_by_parameter(
+    formulas: Sequence[Formula], aliases: Mapping[str, Sequence[str]], constant: Collection[str]
+) -> dict[str, list[Term]]:
+    """Each parameter's terms. `aliases` gives the parameters that a name stands for; `all` skips the `constant`."""
+    found: dict[str, list[Term]] = {}
+    spelt = {name.lower(): meant for name, meant in aliases.items()}
+    for formula in formulas:
+        for name in formula.parameters:
+            if name.lower() not in spelt:
+                raise ModelError(f'In "{formula}" there is no parameter "{name}". {suggestion(name, aliases)}')
+            for parameter in spelt[name.lower()]:
+                terms = [] if name == ALL and parameter in constant else formula.terms
+                for term in terms:
+                    own = found.setdefault(parameter, [])
+                    if term.kind == "cells" and any(each.kind == "cells" and each != term for each in own):
+                        term = term._replace(kind="shift")
+                    own += [term] * (term not in own)
+    units = {term.label for terms in found.values() for term in terms if term.kind == "random"}
+    if len(units) > 1:
+        raise ModelError(f"The formulas have the random units {listing(sorted(units))}. A model has one: choose it.")
+    return found

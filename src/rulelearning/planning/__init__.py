@@ -1,0 +1,1 @@
+"""Before an experiment is run: what its design can estimate and tell apart."""

@@ -1,0 +1,143 @@
+"""Figures, as `rulelearning.plot`. Each function returns a Matplotlib Figure to restyle or save."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import DataError, ModelError, expect
+from rulelearning.core.words import suggestion
+from rulelearning.data.experiment import Experiment
+from rulelearning.data.paths import Paths
+from rulelearning.estimation.fit import Fit
+from rulelearning.inference.bootstrap import Bootstrap
+from rulelearning.inference.lr_test import LRTest
+from rulelearning.inference.predictive import PredictiveCheck, Simulations
+from rulelearning.inference.replicates import check_count
+from rulelearning.planning.power import Power
+from rulelearning.report import checks, studies
+from rulelearning.report.figures import inference, periods, style
+from rulelearning.report.phrases import simulated_tag
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+__all__ = [
+    "bootstrap", "comparison", "dominant_mode", "null_distribution", "power", "profile", "propensities",
+    "shares", "simplex",
+]  # fmt: skip
+
+
+def _side(data: Experiment, game: str | None, role: str | None) -> int:
+    """The most played of the sides that match."""
+    sides = checks.most_played(data)
+    if not sides:
+        raise DataError("There are no choices to draw. Check the action's column and any where= (--where).")
+    for kind, wanted in ("game", game), ("role", role):
+        labels = [getattr(data.sides[side], kind) for side in sides]
+        if wanted is not None and str(wanted) not in labels:
+            known = dict.fromkeys(filter(None, labels))
+            raise DataError(f'Nobody chose in the {kind} "{wanted}". {suggestion(str(wanted), known)}')
+        sides = [side for side, label in zip(sides, labels, strict=True) if wanted is None or label == str(wanted)]
+    return sides[0]
+
+
+def _title(what: str, data: Experiment, session: str | None = None) -> str:
+    return style.sentence(what) + ("" if session is None else f", session {session}") + simulated_tag(data.simulated)
+
+
+def simplex(
+    source: Experiment | Fit,
+    game: str | None = None,
+    *,
+    role: str | None = None,
+    session: str | None = None,
+    simulations: int = 0,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Figure:
+    """The path of play in a game of three actions, over the best-reply regions.
+
+    The game is the most played unless named. Several runs are drawn faintly, behind their mean. Given a
+    fit, `simulations` is the number of its simulated runs to draw. `ax` must be ternary axes of mpltern.
+    """
+    from rulelearning.report.figures.simplex import simplex as draw
+
+    check_count(simulations, "simulations", 0)
+    expect(source, (Experiment, Fit), "data from rulelearning.read, or a fit")
+    source = source.of_session(session)
+    data = source.data if isinstance(source, Fit) else source
+    side = _side(data, game, role)
+
+    def simulated() -> Iterator[Floats]:
+        if not isinstance(source, Fit):
+            raise ModelError("Simulated runs come from a model. Give a fit in place of the data.")
+        for paths in map(Simulations(source.simulator, seed), count()):
+            yield from (paths.shares[run, :3] for run in paths.of_side(side))
+
+    title = _title(data.sides[side].title, data, session)
+    return draw(Paths.of(data), side, list(islice(simulated(), simulations)), title, ax)
+
+
+def shares(source: Fit | PredictiveCheck, game: str | None = None, *, role: str | None = None) -> Figure:
+    """Each action's observed and predicted share by period, with the band of whole simulated runs.
+
+    The game is the most played unless named, and its runs are pooled. Give `fit.predictive_check(...)` to
+    choose the simulations or one session, or to draw several games from the same simulations.
+    """
+    expect(source, (Fit, PredictiveCheck), "a fit, or its predictive check")
+    side = _side(source.data, game, role)
+    check = source.predictive_check() if isinstance(source, Fit) else source
+    title = _title(f"{check.data.sides[side].title}: {check.fit.model_name}", check.data, check.session)
+    return periods.shares(checks.of_side(check.paths, check.data, side), check.band, title)
+
+
+def propensities(fit: Fit, *, session: str | None = None, ax: Axes | None = None) -> Figure:
+    """The probability of each kind of rule by period, after Figure 3 of Stahl and Haruvy (2002)."""
+    expect(fit, Fit, "a fit")
+    title = _title(f"kinds of rule in {fit.model_name}", fit.data, session)
+    return periods.propensities(fit.of_session(session).likelihood, fit.vector, title, ax)
+
+
+def dominant_mode(fit: Fit, *, session: str | None = None, ax: Axes | None = None) -> Figure:
+    """The likeliest rules' weights on each kind of evidence, after Figures 2 and 3 of Stahl (2001)."""
+    expect(fit, Fit, "a fit")
+    title = _title(f"dominant mode of {fit.model_name}", fit.data, session)
+    return periods.dominant_mode(fit.of_session(session).likelihood, fit.vector, title, ax)
+
+
+def bootstrap(result: Bootstrap, parameters: Sequence[str] | None = None) -> Figure:
+    """A histogram of each free parameter's draws, with its estimate and its 95% interval."""
+    expect(result, Bootstrap, "the result of fit.bootstrap")
+    return inference.bootstrap(result, parameters)
+
+
+def profile(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """The result of `fit.profile`."""
+    if not isinstance(table, pd.DataFrame) or "drop" not in table:
+        raise ModelError("This is not a profile likelihood. Give the result of fit.profile(name).")
+    return inference.profile(table, ax)
+
+
+def null_distribution(test: LRTest, *, ax: Axes | None = None) -> Figure:
+    """A test's statistic among those simulated from its null."""
+    expect(test, LRTest, "the result of fit.test or rulelearning.lr_test")
+    return inference.null_distribution(test, ax)
+
+
+def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """How far each model of `rulelearning.compare` falls behind the best."""
+    if not isinstance(table, pd.DataFrame) or not studies.is_comparison(table):
+        raise ModelError("This is not a comparison of models. Give the result of rulelearning.compare.")
+    return inference.comparison(table, ax)
+
+
+def power(result: Power, *, ax: Axes | None = None) -> Figure:
+    """How often the test of `rulelearning.power` rejects, by the number of sessions."""
+    expect(result, Power, "the result of rulelearning.power")
+    return inference.power(result, ax)
