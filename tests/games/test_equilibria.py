@@ -2,9 +2,11 @@ import itertools
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import rulelearning as rl
 from rulelearning.games.game import Game
 
 
@@ -103,6 +105,13 @@ def test_a_large_game_takes_its_prior_from_the_logit_branch_and_says_so():
     assert not Game(payoffs + np.eye(20)).side().notes
     assert Game(payoffs, nash=np.eye(20)[5]).rescaled().nash[5] == 1
     assert_allclose(Game(payoffs + np.eye(20)).nash, 1 / 20)
+
+
+def test_a_fit_that_uses_such_a_prior_says_so():
+    game = Game(np.random.default_rng(0).random((20, 20)) * (1 - np.eye(20)))
+    data = rl.read(pd.DataFrame({"period": [1, 1, 2, 2], "subject": [1, 2] * 2, "action": [*"ABCA"]}), game)
+    assert "logit branch" in str(rl.model("nash").fit(data, jobs=1))
+    assert "logit branch" not in str(rl.model("cournot").fit(data, jobs=1))
 
 
 def test_large_games_of_two_roles_have_one_equilibrium_from_either_side():

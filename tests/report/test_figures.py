@@ -67,6 +67,45 @@ def test_each_best_reply_has_its_region(simulated, game, replies):
     assert [name.removeprefix("best reply ") for name in names if name.startswith("best reply")] == replies
 
 
+def test_shares_take_data_without_a_fit():
+    figure = rl.plot.shares(rl.example(), session=rl.example().sessions[0])
+    for ax, action in zip(figure.axes, "ABC", strict=True):
+        assert len(ax.lines) == 1
+        assert drawn(ax, "observed")[:, 1] == pytest.approx(example_shares()[action].to_numpy())
+
+
+def many_actions(actions, periods=4):
+    rng = np.random.default_rng(0)
+    rows = [(t, i, rng.choice(actions)) for t in range(1, periods + 1) for i in range(12)]
+    frame = pd.DataFrame(rows, columns=["period", "subject", "action"])
+    return frame, rl.read(frame, rl.Game(rng.random((len(actions),) * 2), actions))
+
+
+@pytest.mark.parametrize("periods", [1, 4])
+def test_many_ordered_actions_give_their_mean_and_a_heat_map(periods):
+    actions = [50, 20, *range(10, 0, -1)]
+    frame, data = many_actions(actions, periods)
+    fit = rl.model("cournot").fit(data, fix={"nu1": 0.02, "theta": 0.5})
+    check = fit.predictive_check(20, jobs=1)
+    shares = pd.crosstab(frame.action, frame.period, normalize="columns").reindex(sorted(actions), fill_value=0)
+    for source in (data, check):
+        mean, heat_map, *simulated = rl.plot.shares(source).axes
+        assert len(simulated) == (source is check)
+        assert drawn(mean, "observed")[:, 1] == pytest.approx(frame.groupby("period").action.mean().to_numpy())
+        assert np.asarray(heat_map.collections[0].get_array()) == pytest.approx(shares.to_numpy())
+    for column in ("simulated", "predicted"):
+        assert check.means[column].to_numpy() == pytest.approx(check.paths[column].to_numpy().reshape(-1, 12) @ actions)
+    assert (check.means.low < check.means.simulated).all()
+    assert "mean action in period 1" in str(check)
+    assert "most playing" not in str(check)
+
+
+def test_many_named_actions_give_a_heat_map_alone():
+    figure = rl.plot.shares(many_actions([f"${letter}$" for letter in "abcdefghijklmnopqrst"])[1])
+    assert "$t$" in texts(figure)
+    assert "mean action" not in texts(figure)
+
+
 def test_shares_are_observed_and_predicted(example_fit):
     figure = example_fit.predictive_check(5, jobs=1).plot()
     for ax, action in zip(figure.axes, "ABC", strict=True):
@@ -79,7 +118,7 @@ def test_any_number_of_actions_fits_in_the_figure(fitted, simulated, actions):
     fit = fitted("uniform", simulated(rl.Game(np.eye(actions))))
     figure = fit.predictive_check(2, jobs=1).plot()
     figure.draw_without_rendering()
-    assert len(figure.axes) == actions
+    assert len(figure.axes) == (actions if actions <= 16 else 2)
     assert min(ax.get_window_extent().width for ax in figure.axes) > figure.dpi
     with pytest.raises(rl.DataError, match=f"has {actions}. Use plot.shares"):
         rl.plot.simplex(fit)
@@ -129,7 +168,7 @@ def test_figures_of_inference_show_their_results(pooled_fit):
         (lambda fit: rl.plot.simplex(fit, role="buyer"), 'role "buyer"'),
         (lambda fit: rl.plot.simplex(fit.data, simulations=3), "Give a fit"),
         (lambda fit: rl.plot.simplex(fit, ax=Figure().add_subplot()), 'projection="ternary"'),
-        (lambda fit: rl.plot.shares(fit.data), "Give a fit"),
+        (lambda fit: rl.plot.shares(fit.data.to_frame()), "Give data from"),
         (lambda fit: rl.plot.comparison(fit.predict()), "rulelearning.compare"),
         (lambda fit: rl.plot.propensities(fit, session="9"), 'no session "9"'),
     ],

@@ -155,6 +155,14 @@ def maximise(
     return search
 
 
+def _notes_on_games(likelihood: Likelihood) -> list[str]:
+    """Where a game's expected payoffs, or a Nash prior that the model may use, are not those of the definition."""
+    types, sides = likelihood.model.types, likelihood.streams.sides
+    uses_prior = any(mix.own_names or {"nu3", "delta_equilibrium"} & mix.parameters().keys() for mix in types)
+    notes = list(dict.fromkeys(note for side in sides for note in (side.notes if uses_prior else side.payoff_notes)))
+    return notes if len(notes) <= 4 else [*notes[:3], f"{len(notes) - 3:,} more such notes on games are left out."]
+
+
 def fit(
     likelihood: Likelihood,
     fix: Values | None = None,
@@ -184,7 +192,7 @@ def fit(
         own_rules=list(dict.fromkeys(name for mix in model.types for name in mix.own_names)),
         sample=Sample.of(likelihood.streams, clusters),
         cluster=cluster,
-        notes=[*notes_on(likelihood.streams.data), *dict.fromkeys(untraced)],
+        notes=[*notes_on(likelihood.streams.data), *_notes_on_games(likelihood), *dict.fromkeys(untraced)],
         values=values,
         loglik=search.best.loglik,
         integration_error=search.error,

@@ -6,6 +6,7 @@ whether a model gets to where the subjects went.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,8 @@ class PredictiveCheck(Result):
     """The share of the simulations that lies between `low` and `high`."""
     paths: pd.DataFrame
     """By game, period of the run and action: its share of the choices, also `predicted` one period ahead."""
+    means: pd.DataFrame
+    """By game and period of the run: the mean action, also `predicted`. It is NaN where actions are not numbers."""
     final: pd.DataFrame
     """By game and action: the share of runs in whose last period it was the most chosen."""
     rates: pd.DataFrame
@@ -140,14 +143,24 @@ def predictive_check(
     observed, tail = _statistics(paths), (1 - band) / 2
     draws = workers.map(Simulations(fit.simulator, seed).means, range(simulations), "Predictive check")
 
-    def beside(name: str) -> pd.DataFrame:
-        simulated = np.array([draw[name].ravel() for draw in draws])
+    def beside(name: str, summary: Callable[[Floats], Floats] = np.ravel) -> pd.DataFrame:
+        simulated = np.array([summary(draw[name]) for draw in draws])
         low, high = np.quantile(simulated, [tail, 1 - tail], axis=0, method="inverted_cdf")
-        columns = {"observed": observed[name].means.ravel(), "simulated": simulated.mean(axis=0)}
+        columns = {"observed": summary(observed[name].means), "simulated": simulated.mean(axis=0)}
         return pd.DataFrame(columns | {"low": low, "high": high})
 
     side, step = np.divmod(observed["paths"].keys, int(data.n_periods.max()))
-    shares = beside("paths").assign(predicted=_by_period(paths, _predicted(fit, paths)).means.ravel())
+    predicted = _by_period(paths, _predicted(fit, paths)).means
+    values = np.zeros((len(data.sides), paths.counts.shape[1]))
+    for row, own in zip(values, data.sides, strict=True):
+        row[: len(own.actions)] = np.nan if own.values is None else own.values
+
+    def mean_action(shares: Floats) -> Floats:
+        return np.asarray(np.vecdot(shares, values[side]))
+
+    shares = beside("paths").assign(predicted=predicted.ravel())
+    labels = side_labels(data, side) | {"period": step + 1}
+    means = beside("paths", mean_action).assign(predicted=mean_action(predicted), **labels).set_index(list(labels))
     names = [name for name in RATES if len(observed[name].keys)]
     rates = [beside(name).assign(statistic=name, **side_labels(data, observed[name].keys)) for name in names]
     return PredictiveCheck(
@@ -157,6 +170,7 @@ def predictive_check(
         seed=seed,
         band=band,
         paths=_by_action(data, shares, side, period=step + 1),
+        means=means,
         final=_by_action(data, beside("final"), observed["final"].keys),
         rates=pd.concat(rates).set_index(["statistic", *side_labels(data, side[:0])]),
         overall=pd.concat(beside(f"all {name}").assign(statistic=name) for name in names).set_index("statistic"),

@@ -191,6 +191,9 @@ def _fit_to_data(fit: Fit, check: PredictiveCheck) -> Iterator[Block]:
         if len(checks.of_side(check.paths, fit.data, number).index.unique("period")) < 2:
             continue
         caption = "Each action's share by period. The prediction one period ahead knows the observed past."
+        if checks.has_many_actions(side):
+            mean = " Above them is the mean action. Its prediction one period ahead knows the observed past."
+            caption = "Heat maps of each action's share by period." + mean * (side.values is not None)
         yield Image.of(plot.shares(check, side.game, role=side.role), f"Shares in {side.title}", caption)
         if len(side.actions) == 3:
             figure = plot.simplex(fit, side.game, role=side.role, simulations=_SIMULATED_RUNS, seed=check.seed)

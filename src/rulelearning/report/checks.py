@@ -8,11 +8,13 @@ import pandas as pd
 from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.paths import side_labels
+from rulelearning.games.side import Side
 from rulelearning.inference.predictive import PredictiveCheck
 from rulelearning.report.phrases import heading, size_of
 from rulelearning.report.table import Cell, Table, number
 
 SHOWN_SIDES = 4
+MANY_ACTIONS, MANY_ORDERED_ACTIONS = 16, 8
 _MEANINGS = {
     "repeats": "choices that repeat the subject's last",
     "crossings": "runs that cross a separatrix",
@@ -24,6 +26,11 @@ def most_played(data: Experiment) -> list[int]:
     """The sides in which anyone chose, from the most choices down."""
     choices = np.bincount(data.side[data.action != MISSING])
     return [int(side) for side in np.argsort(-choices, kind="stable") if choices[side]]
+
+
+def has_many_actions(side: Side) -> bool:
+    """Whether they are too many to show one by one. Numbers are sooner shown by their mean."""
+    return len(side.actions) > (MANY_ACTIONS if side.values is None else MANY_ORDERED_ACTIONS)
 
 
 def of_side(frame: pd.DataFrame, data: Experiment, side: int) -> pd.DataFrame:
@@ -47,8 +54,9 @@ def _rows(frame: pd.DataFrame, names: list[str]) -> list[list[Cell]]:
 
 def check_tables(check: PredictiveCheck) -> list[Table]:
     fit, data = check.fit, check.fit.data
-    header = ["share of", "observed", "simulated", "low", "high", ""]
     sides = most_played(data)
+    by_mean = {i for i in sides[:SHOWN_SIDES] if has_many_actions(data.sides[i]) and data.sides[i].values is not None}
+    header = ["share, or mean" if by_mean else "share of", "observed", "simulated", "low", "high", ""]
     notes = [
         f"{counted(check.simulations, 'simulation')} of the whole experiment, seed {check.seed}. "
         f"At least {100 * check.band:g}% of them lie between low and high.",
@@ -64,6 +72,10 @@ def check_tables(check: PredictiveCheck) -> list[Table]:
         rates, final = of_side(check.rates, data, side), of_side(check.final, data, side)
         final = final[(final["observed"] > 0) | (final["high"] > 0)]
         endings = _rows(final, [f"runs that end with most playing {action}" for action in final.index])
+        if side in by_mean:
+            means = of_side(check.means, data, side)
+            means = means.iloc[np.unique([0, len(means) // 2, len(means) - 1])]
+            endings = _rows(means, [f"mean action in period {period}" for period in means.index])
         if len(sides) == 1:
             overall += endings
         else:

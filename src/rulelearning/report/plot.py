@@ -84,17 +84,32 @@ def simplex(
     return draw(Paths.of(data), side, list(islice(simulated(), simulations)), title, ax)
 
 
-def shares(source: Fit | PredictiveCheck, game: str | None = None, *, role: str | None = None) -> Figure:
-    """Each action's observed and predicted share by period, with the band of whole simulated runs.
+def shares(
+    source: Experiment | Fit | PredictiveCheck,
+    game: str | None = None,
+    *,
+    role: str | None = None,
+    session: str | None = None,
+) -> Figure:
+    """Each action's share by period; for many actions, a heat map of them below the mean action.
 
-    The game is the most played unless named, and its runs are pooled. Give `fit.predictive_check(...)` to
-    choose the simulations or one session, or to draw several games from the same simulations.
+    The game is the most played unless named, and its runs are pooled. A fit adds its predictions and the band of
+    whole simulated runs. Give `fit.predictive_check(...)` to choose the simulations, or to draw several games
+    from the same ones.
     """
-    expect(source, (Fit, PredictiveCheck), "a fit, or its predictive check")
-    side = _side(source.data, game, role)
-    check = source.predictive_check() if isinstance(source, Fit) else source
+    expect(source, (Experiment, Fit, PredictiveCheck), "data from rulelearning.read, a fit, or its predictive check")
+    if isinstance(source, Experiment):
+        data = source.of_session(session)
+        side = _side(data, game, role)
+        title = _title(data.sides[side].title, data, session)
+        return periods.play(data.sides[side], *periods.observed(Paths.of(data), side), 0, title)
+    if isinstance(source, PredictiveCheck) and session is not None:
+        raise ModelError("A predictive check has pooled its sessions. Give the fit, or make the check with session=.")
+    side = _side(source.data.of_session(session), game, role)
+    check = source.predictive_check(session=session) if isinstance(source, Fit) else source
     title = _title(f"{check.data.sides[side].title}: {check.fit.model_name}", check.data, check.session)
-    return periods.shares(checks.of_side(check.paths, check.data, side), check.band, title)
+    by_action, means = (checks.of_side(frame, check.data, side) for frame in (check.paths, check.means))
+    return periods.play(check.data.sides[side], by_action, means, check.band, title)
 
 
 def propensities(fit: Fit, *, session: str | None = None, ax: Axes | None = None) -> Figure:

@@ -1,46 +1,120 @@
-"""Figures by period: the shares of the actions, and what the model learned."""
+"""Figures by period: the play, and what the model learned."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from rulelearning.core.arrays import Floats
+from rulelearning.data.paths import Paths
 from rulelearning.data.streams import Streams
+from rulelearning.games.side import Side
 from rulelearning.models import learned
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.report.checks import has_many_actions
 from rulelearning.report.figures import style
 from rulelearning.rules.families.evidence import EVIDENCE
 
 
-def shares(frame: pd.DataFrame, band: float, title: str) -> Figure:
-    """A panel for each action, from one game's rows of a predictive check's paths."""
-    actions = frame.index.unique("action")
-    figure, plots = style.panels(len(actions), shared=True)
-    for ax, action in zip(plots, actions, strict=True):
-        rows = frame.xs(action, level="action")
-        periods, small = rows.index.to_numpy(), len(rows) > 30
-        within = f"{100 * band:g}% of simulations"
+def observed(paths: Paths, side: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One game's shares and mean actions, as in a predictive check but with no model. Its runs are pooled."""
+    game, own = paths.data.sides[side], paths.side == side
+    actions = pd.Index(game.actions, name="action")
+    counts = pd.DataFrame(paths.counts[own, : len(actions)], columns=actions).groupby(paths.step[own] + 1).sum()
+    table = counts.div(counts.sum(axis=1), axis=0).rename_axis("period")
+    means = pd.DataFrame({"observed": np.nan if game.values is None else table @ game.values}, table.index)
+    return pd.DataFrame({"observed": table.stack()}), means
+
+
+def play(side: Side, shares: pd.DataFrame, means: pd.DataFrame, band: float, title: str) -> Figure:
+    """From one game's rows of a predictive check's paths and means, or from `observed`."""
+    figure = _heat_maps(side, shares, means, band) if has_many_actions(side) else _panels(shares, band)
+    figure.suptitle(style.label(title, 75, 3), fontsize=10)
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    if len(handles) > 1:
+        figure.legend(handles[::-1], names[::-1], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    return figure
+
+
+def _by_period(ax: Axes, rows: pd.DataFrame, band: float) -> None:
+    modelled = "simulated" in rows
+    if modelled:
+        periods, within = rows.index.to_numpy(), f"{100 * band:g}% of simulations"
         ax.fill_between(periods, rows["low"], rows["high"], color=style.SKY, alpha=0.35, lw=0, label=within)
         if len(rows) == 1:
             ax.vlines(periods, rows["low"], rows["high"], color=style.SKY, alpha=0.35, lw=8)
         tick = "_" if len(rows) == 1 else ""
         ax.plot(rows["simulated"], "--", marker=tick, color=style.BLUE, lw=1.2, label="mean of simulations")
         ax.plot(rows["predicted"], marker=tick, color=style.VERMILION, lw=1.2, label="predicted one period ahead")
-        ax.plot(rows["observed"], "o", color=style.INK, ms=1.5 if small else 3, label="observed")
+    size = 1.5 if len(rows) > 30 else 3
+    ax.plot(rows["observed"], "o" if modelled else "o-", color=style.INK, ms=size, lw=1, label="observed")
+
+
+def _panels(shares: pd.DataFrame, band: float) -> Figure:
+    """A panel for each action."""
+    actions = shares.index.unique("action")
+    figure, plots = style.panels(len(actions), shared=True)
+    for ax, action in zip(plots, actions, strict=True):
+        _by_period(ax, pd.DataFrame(shares.xs(action, level="action")), band)
         ax.set_title(style.label(action, 64 // min(len(actions), 4)), fontsize=9)
-    top = min(1.0, 1.1 * float(frame[["observed", "high", "predicted"]].to_numpy().max()))
+    top = min(1.0, 1.1 * float(shares.to_numpy().max()))
     plots[0].set_ylim(-0.03 * top, 1.03 * top)
     style.whole_ticks(plots[0], 5)
     figure.supylabel("share of choices", fontsize=10)
     for ax in plots[-plots[0].get_gridspec().ncols :]:  # type: ignore[union-attr]
         ax.set_xlabel("period of the run", fontsize=9)
-    figure.suptitle(style.label(title, 75, 3), fontsize=10)
-    handles, names = plots[0].get_legend_handles_labels()
-    figure.legend(handles[::-1], names[::-1], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return figure
+
+
+def _heat_maps(side: Side, shares: pd.DataFrame, means: pd.DataFrame, band: float) -> Figure:
+    """The mean action by period, if actions are numbers, above the observed shares and any simulated ones."""
+    columns = [name for name in ("observed", "simulated") if name in shares]
+    values = np.arange(len(side.actions)) if side.values is None else side.values
+    layout = [["mean"] * len(columns)] * (side.values is not None) + [columns]
+    figure = style.blank(1.4 + 2.2 * len(layout))
+    plots = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
+    if "mean" in plots:
+        _by_period(plots["mean"], means, band)
+        plots["mean"].set_ylabel("mean action", fontsize=9)
+        plots["mean"].spines[["top", "right"]].set_visible(False)
+    periods = np.arange(means.index.min(), means.index.max() + 1)
+    rising = np.argsort(values)
+    # The square root keeps rare actions in sight beside one that most choose.
+    norm = PowerNorm(0.5, 0, float(shares[columns].to_numpy().max()))
+    for name in columns:
+        table = shares[name].unstack("period").reindex(index=np.array(side.actions)[rising], columns=periods)
+        ax = plots[name]
+        mesh = ax.pcolormesh(_edges(periods), _edges(values[rising]), table, cmap="Blues", norm=norm, rasterized=True)
+        ax.set_title(name if name == "observed" else "mean of simulations", fontsize=9)
+        ax.set_xlabel("period of the run", fontsize=9)
+        ax.tick_params(labelleft=name == "observed")
+        if side.values is None:
+            step = -(-len(values) // 20)
+            ax.set_yticks(values[::step], [style.label(action, 16, 1) for action in side.actions[::step]])
+        elif (values == values.round()).all():
+            ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    plots["observed"].set_ylabel("action", fontsize=9)
+    bar = figure.colorbar(mesh, cax=plots[columns[-1]].inset_axes((1.03, 0, 0.025 * len(columns), 1)))
+    bar.set_label("share of choices", fontsize=9)
+    bar.ax.tick_params(labelsize=8)
+    for ax in plots.values():
+        ax.set_xlim(periods[0] - 0.5, periods[-1] + 0.5)
+        ax.tick_params(labelsize=8)
+        style.whole_ticks(ax, 10)
+    return figure
+
+
+def _edges(centres: NDArray[Any]) -> Floats:
+    """Halfway between neighbours, and as far again beyond the ends."""
+    halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+    return np.concatenate([[centres[0] - halves[0]], centres + np.append(halves, halves[-1])[: len(centres)]])
 
 
 def _over_time(ax: Axes, frame: pd.DataFrame, streams: Streams, names: list[str]) -> None:
