@@ -77,6 +77,8 @@ class Experiment:
     anonymous: bool = False
     """True for counts per action, whose subjects are made up and have no histories."""
     simulated: bool = False
+    rescale: Literal["game"] | None = None
+    """It is "game" where games that differ only in their scale are known to be one, so that a fit need not ask."""
     reading: Reading = field(default_factory=Reading)
     """How the files were read. It describes the whole of them, also after `take`."""
 

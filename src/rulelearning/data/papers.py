@@ -29,7 +29,7 @@ def design(name: str) -> Design:
     """
     if name not in DESIGNS:
         raise DataError(f'There is no built-in design "{name}". {suggestion(str(name), DESIGNS)}')
-    return Design(**builtin.DESIGN_ARGUMENTS[name])
+    return Design.published(name)
 
 
 def estimates(name: str) -> dict[str, float]:

@@ -131,7 +131,7 @@ def empty_streams(data: Experiment, level: Level, rescale: Rescale) -> Streams:
     cell_of_slot = starts[stream_of_subject][ranges(np.repeat(data.subject_starts[:-1], data.n_periods), sizes)]
     cell_of_slot += np.repeat(counting(data.n_periods), sizes)
 
-    sides = rescaled_sides(data.sides, rescale)
+    sides = rescaled_sides(data.sides, data.rescale if rescale is None else rescale)
     counts = np.zeros((len(side), actions))
     shown, earned = np.full_like(counts, np.nan), np.full_like(counts, np.nan)
     own_role = shown.copy() if any(side.role is not None for side in sides) else shown

@@ -52,7 +52,8 @@ def simulate(
 ) -> Experiment:
     """Fill an experiment's slots, but for its gaps. `values` is asked for each batch, which may be one session."""
     require_feedback(empty)
-    rescaled_sides(empty.sides, model.rescale)
+    rescaled_sides(empty.sides, empty.rescale if model.rescale is None else model.rescale)
+    empty = replace(empty, rescale="game") if model.rescale is True else empty
     model = model.bound_to(empty, level := model.default_level(empty.feedback, empty.anonymous))
     blocks = sum(mix.grid.size ** (len(mix.axes) - 1) if mix.base.grid else 1 for mix in model.types)
     learners = empty.n_subjects if level == "individual" else np.ones_like(empty.n_subjects)

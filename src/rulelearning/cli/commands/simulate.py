@@ -17,6 +17,7 @@ from rulelearning.data import papers
 from rulelearning.data.design import Design
 from rulelearning.data.io.write import csv_text
 from rulelearning.games.game import Game
+from rulelearning.games.rescaling import hidden_difference
 from rulelearning.games.io.files import USUAL_NAME, games_toml, read_games
 from rulelearning.rules.grid import Grid
 
@@ -30,10 +31,11 @@ def run(args: Namespace) -> Output:
     games, level = _write_games(data.games, usual), model.default_level(data.feedback, data.anonymous)
     write_whole(args.output, csv_text(data), force=args.force)
 
+    ambiguous = model.rescale is None and hidden_difference(data.sides)
     words = ["rulelearning", "fit", args.output, "-m", model.name, "--feedback", str(data.feedback)]
     words += ["--games", str(games)] * (games != usual)
     words += ["--level", str(level)] * bool(model.level) + ["--no-rescale"] * (model.rescale is False)
-    words += ["--rescale", "experiment" if model.rescale == "experiment" else "game"] * bool(model.rescale)
+    words += ["--rescale", "experiment" if model.rescale == "experiment" else "game"] * bool(model.rescale or ambiguous)
     words += [word for name in model.common for word in ("--common", name)]
     if model.grid != Grid():
         words += ["--grid", ",".join(f"{name}={value:g}" for name, value in assumed.args.grid)]

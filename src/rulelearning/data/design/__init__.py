@@ -109,6 +109,13 @@ class Design:
         return design
 
     @classmethod
+    def published(cls, name: str, **changes: Any) -> Design:
+        """A paper's design. The 2002 paper rescales each game, and so takes games 16 and 16+ as one."""
+        design = cls(**builtin.DESIGN_ARGUMENTS[name] | changes)
+        design._plan = design._plan if changes else replace(design._plan, rescale="game")
+        return design
+
+    @classmethod
     def load(cls, source: PathLike, games: GamesLike | None = None) -> Design:
         """A paper's design by name, or a TOML file whose keys are the arguments of `Design`.
 
@@ -118,7 +125,7 @@ class Design:
         path = Path(source)
         given: dict[str, Any] = {} if games is None else {"games": read_games(games)}
         if source in builtin.DESIGN_ARGUMENTS and not path.is_file():
-            return cls(**builtin.DESIGN_ARGUMENTS[str(source)] | given)
+            return cls.published(str(source), **given)
         if not path.exists():
             raise DataError(
                 f"There is no file {path}. Give a design file, or one of the papers' designs. "
