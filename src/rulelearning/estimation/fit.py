@@ -25,6 +25,7 @@ from rulelearning.estimation.result import Result
 from rulelearning.models import learned, posterior
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.model import Model, model
+from rulelearning.models.propensities import Grouping
 from rulelearning.models.simulate import Simulator
 from rulelearning.parameters.space import Space
 from rulelearning.rules.grid import Grid
@@ -245,7 +246,7 @@ class Fit(Result):
         """The probability of each action (a column) for each stream and period (a row)."""
         return self.likelihood.predict(self.values)
 
-    def propensities(self, by: learned.By = "family", *, session: str | None = None) -> pd.DataFrame:
+    def propensities(self, by: Grouping = "family", *, session: str | None = None) -> pd.DataFrame:
         """The probability φ by period of each "family" of rules, of each "kind", or of each "rule"."""
         return learned.propensities(self.likelihood.within(session), self.vector, by)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 
@@ -14,10 +12,8 @@ from rulelearning.data.streams import Streams
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.mixture import Mixture
 from rulelearning.models.posterior import stream_ids
-from rulelearning.models.propensities import family_shares, grid_mode, kind_shares, rule_shares
+from rulelearning.models.propensities import Grouping
 from rulelearning.rules.families.evidence import EvidenceRule
-
-By = Literal["family", "kind", "rule"]
 
 
 def cell_index(streams: Streams) -> pd.MultiIndex:
@@ -55,21 +51,21 @@ def _only_type(likelihood: Likelihood, values: Floats) -> tuple[Mixture, Floats]
     return _mixtures(likelihood, values)[0]
 
 
-def propensities(likelihood: Likelihood, values: Floats, by: By) -> pd.DataFrame:
+def propensities(likelihood: Likelihood, values: Floats, by: Grouping) -> pd.DataFrame:
     """φ of each family of rules, within each type; of each kind; or, in a long table, of each rule."""
     if by not in ("family", "kind", "rule"):
         raise ModelError(f'Cannot give propensities by "{by}". Choose "family", "kind" or "rule".')
     model, index = likelihood.model, cell_index(likelihood.streams)
     if by == "rule":
-        table = rule_shares(*_only_type(likelihood, values))
+        mixture, own = _only_type(likelihood, values)
+        table = mixture.propensities(own, by)
         if isinstance(rule := model.types[0].base.rule, EvidenceRule):
             weights = dominant_mode(likelihood, values).to_numpy().repeat(len(table) // len(index), axis=0)
             table[list(rule.parameters)] = np.where((table[["family"]] == "evidence").to_numpy(), weights, np.nan)
         return table.set_axis(index.repeat(len(table) // len(index)))
-    if by == "kind" and len(model.types) == 1 and model.types[0].base.grid:
-        return kind_shares(*_only_type(likelihood, values)).set_axis(index)
     tables = [
-        family_shares(*own).add_prefix(model.full_name(k, "")) for k, own in enumerate(_mixtures(likelihood, values))
+        mixture.propensities(own, by if len(model.types) == 1 else "family").add_prefix(model.full_name(k, ""))
+        for k, (mixture, own) in enumerate(_mixtures(likelihood, values))
     ]
     return pd.concat(tables, axis=1).set_axis(index)
 
@@ -82,4 +78,4 @@ def dominant_mode(likelihood: Likelihood, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(only[streams.stream], cell_index(streams), list(rule.parameters))
     if not mixture.mix.base.grid:
         raise ModelError(f"{likelihood.model.name} has no evidence rules, so it has no dominant mode.")
-    return grid_mode(mixture, own).set_axis(cell_index(streams))
+    return mixture.dominant_mode(own).set_axis(cell_index(streams))

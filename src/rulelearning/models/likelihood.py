@@ -20,8 +20,8 @@ from rulelearning.parameters.map import ROUNDING, ParameterMap, Values
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rulelearning.models.learned import By
     from rulelearning.models.model import Model
+    from rulelearning.models.propensities import Grouping
 
 _LANES_AT_ONCE = 2**16
 
@@ -120,7 +120,7 @@ class Likelihood:
 
         return learned.by_action(self.streams, posterior.predictions(self, self.vector(params), self.jobs))
 
-    def propensities(self, params: Values, by: By = "family", *, session: str | None = None) -> pd.DataFrame:
+    def propensities(self, params: Values, by: Grouping = "family", *, session: str | None = None) -> pd.DataFrame:
         """The probability φ by period of each "family" of rules, of each "kind", or of each "rule"."""
         from rulelearning.models import learned
 

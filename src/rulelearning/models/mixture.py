@@ -2,53 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, Ints, offsets, places_by, ranges
+from rulelearning.core.arrays import Floats, Ints, offsets, ranges
 from rulelearning.data.streams import Streams
-from rulelearning.engine import threads
-from rulelearning.models.layout import Layout
+from rulelearning.engine.grid.walk import DOUBLE, LOGS, SINGLE, Precision
+from rulelearning.engine.mixture.arrays import Results
+from rulelearning.models import propensities
 from rulelearning.models.learner import By, Evaluation
 from rulelearning.models.mix import Mix
-from rulelearning.models.walker import Walker
+from rulelearning.models.walker import Selection, Walker
+from rulelearning.rules.batches import ByIdentity
+from rulelearning.rules.rule import softmax
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WORTH_SINGLE = 200_000
+"""Under so many grid rules × cells, single precision saves too little to be worth compiling."""
 
 
 class Mixture:
     """See `Learner`."""
 
-    untraced: tuple[str, ...] = ()
-
     def __init__(self, mix: Mix, streams: Streams, variant: Ints | None = None) -> None:
-        self.mix, self.streams, self.layout = mix, streams, Layout(mix, streams.sides)
-        self._nus = [i for i, p in enumerate(self.layout.parameters.values()) if p.kind == "nu"]
-
-    @cached_property
-    def walker(self) -> Walker:
-        return Walker(self.layout, self.streams)
+        self.mix, self.streams, self._walker = mix, streams, Walker(mix, streams, variant)
+        self.layout = self._walker.layout
+        self._rules = len(streams.side) * int(self.layout.points.prod()) * mix.base.grid
+        self._selections: tuple[ByIdentity[list[Selection]], ...] = ByIdentity(), ByIdentity()
 
     @property
     def work(self) -> int:
-        return len(self.streams.side) * (len(self.walker.plan.digits) + 4)
+        return self._rules // 49 + 4 * len(self.streams.side)
 
-    def working(self, values: Floats) -> Floats:
-        working = values.copy()
-        working[self._nus] = [self.mix.grid.height(nu) for nu in values[self._nus].tolist()]
-        return working
+    @property
+    def untraced(self) -> tuple[str, ...]:
+        return tuple(reason for family in self.layout.varying if (reason := family.bound.untraced))
 
-    def _whole(self, values: Floats, gradient: bool, by: By, jobs: int) -> Evaluation:
-        working = self.working(values)
-        out = (
-            self.walker.score(working, jobs, by_action=by == "action") if gradient else self.walker.walk(working, jobs)
-        )
-        scores = out.scores
-        if gradient:
-            jacobian = self.layout.jacobian(working)
-            jacobian[:, self._nus] /= [self.mix.grid.nu(height)[1] for height in working[self._nus].tolist()]
-            scores = (scores.reshape(-1, len(jacobian)) @ jacobian).reshape(*scores.shape[:2], len(values))
-        return Evaluation(out.terms, scores[:, :, None] if by == "action" else scores, out.predictions)
+    def _fill(
+        self,
+        slots: Floats,
+        streams: Ints,
+        parts: list[Selection],
+        out: Results,
+        by: By,
+        precision: Precision,
+        jobs: int,
+    ) -> None:
+        """Put the results of these parts of the lanes in their places in `out`."""
+        walker = self._walker
+        starts = offsets(walker.lengths[streams])
+        for part in parts:
+            found = walker.results(len(part.lanes), int(part.starts[-1]), out.scores.shape[1] > 0, by)
+            walker.walk(slots[part.lanes] if len(slots) > 1 else slots, part, found, precision, jobs)
+            rows = part.lanes if by == "lane" else ranges(starts[part.lanes], np.diff(part.starts))
+            out.terms[rows], out.scores[rows], out.predictions[rows] = found.terms, found.scores, found.predictions
+            out.doubtful[part.lanes] = found.doubtful
 
     def evaluate(
         self,
@@ -60,33 +72,55 @@ class Mixture:
         precise: bool = True,
         jobs: int = 1,
     ) -> Evaluation:
-        starts = self.streams.starts
-        lengths = np.diff(starts)[lanes]
-        cells = ranges(starts[lanes], lengths)
-        distinct, which = (
-            (values[:, 0], [0]) if len(values) == 1 else np.unique(values[:, 0], axis=0, return_inverse=True)
-        )
-        wholes = [self._whole(row, gradient, by, jobs) for row in distinct]
-        place = np.repeat(np.broadcast_to(np.ravel(which), len(lanes)), lengths)
-        found = Evaluation(*(np.array(parts)[place, cells] for parts in zip(*wholes, strict=True)))
-        if by != "lane":
-            return found
-        return Evaluation(*(np.add.reduceat(part, offsets(lengths)[:-1]) for part in found))
+        """A lane in which the grid may have lost too much to underflow is walked again, more carefully."""
+        walker, (slots, stretch) = self._walker, self.layout.filled(values, len(lanes))
+        predicts = by == "action" or (by == "cell" and not gradient)
+        parts = self._selections[predicts].get(lanes, lambda _: walker.cut(lanes, np.arange(len(lanes)), predicts))
+        out = walker.results(len(lanes), sum(int(part.starts[-1]) for part in parts), gradient, by)
+        first, *others = (DOUBLE, LOGS) if precise or self._rules < _WORTH_SINGLE else (SINGLE, DOUBLE, LOGS)
+        if len(parts) == 1:
+            walker.walk(slots, parts[0], out, first, jobs)
+        else:
+            self._fill(slots, lanes, parts, out, by, first, jobs)
+        while out.doubtful.any():
+            parts = walker.cut(lanes, np.flatnonzero(out.doubtful), predicts)
+            self._fill(slots, lanes, parts, out, by, others.pop(0), jobs)
+        if not gradient:
+            return Evaluation(out.terms, out.scores, out.predictions)
+        if by != "lane" and len(stretch) > 1:
+            stretch = np.repeat(stretch, walker.lengths[lanes], axis=0)
+        scores = self.layout.by_parameter(out.scores, stretch)
+        return Evaluation(out.terms, scores if by == "action" else scores[:, 0], out.predictions)
 
     def player(self, values: Floats) -> Callable[[int], Floats]:
-        distinct, which = np.unique(values[:, 0], axis=0, return_inverse=True)
-        which, cells = np.broadcast_to(which.ravel(), len(self.streams)), places_by(self.streams.time)
-        players = []
-        for row in distinct:
-            walker, slots = Walker(self.layout, self.streams, in_step=True), self.layout.slots(self.working(row))
-            out = walker.results()
-            players.append((walker, slots, out, np.empty((len(self.streams), walker.memory_length(slots, out)))))
+        return self._walker.player(self.layout.filled(values, len(self.streams))[0])
 
-        def play(time: int) -> Floats:
-            for walker, slots, out, memory in players:
-                walker.tabler.advance(slots, time)
-                threads.walk_period(walker.history, walker.plan, walker.tabler.tables, slots, out, memory, time)
-            predicted = np.array([out.predictions[cells[time]] for _, _, out, _ in players])
-            return np.asarray(predicted[which[self.streams.stream[cells[time]]], np.arange(len(cells[time]))])
+    def _shares(self, values: Floats, in_grid: bool) -> Iterator[propensities.Shares]:
+        """Part by part, to bound the memory. With the grid's own rules, a part is one stream."""
+        walker, layout, streams = self._walker, self.layout, np.arange(len(self.streams))
+        slots, names = layout.filled(values, len(streams))[0], layout.slicing(-1).names
+        alone = (walker.select(streams, one) for one in streams[:, None])
+        for part in alone if in_grid else walker.cut(streams, streams, True):
+            own, cells = slots[part.lanes] if len(slots) > 1 else slots, int(part.starts[-1])
+            for precision in (LOGS,) if in_grid and layout.kinds else (DOUBLE, LOGS):
+                out = walker.results(len(part.lanes), cells, False, "cell", len(names))
+                weights = walker.walk(own, part, out, precision, weights=in_grid).log_weights
+                if not out.doubtful.any():
+                    break
+            evidence = np.empty((cells, 0))
+            if weights.size:
+                columns = weights.shape[1]
+                on_grid = (softmax(weights) * out.shares[:, :columns, None]).transpose(0, 2, 1).reshape(cells, -1)
+                evidence = np.column_stack([on_grid, out.shares[:, names.index("evidence", columns)]])
+            yield propensities.Shares(out.shares, evidence, own[0])
 
-        return play
+    def propensities(self, values: Floats, by: propensities.Grouping = "family") -> pd.DataFrame:
+        """φ in each cell: of each family, of each kind of evidence, or, with a row for each, of each rule."""
+        if by == "rule":
+            return propensities.by_rule(self.layout, self._shares(values, True))
+        if by == "kind" and self.mix.base.grid:
+            return propensities.by_kind(self.layout, self._shares(values, True))
+        return propensities.by_family(self.layout, np.concatenate([part.rows for part in self._shares(values, False)]))
+
+    def dominant_mode(self, values: Floats) -> pd.DataFrame:
+        return propensities.dominant_mode(self.layout, self._shares(values, True))

@@ -1,109 +1,105 @@
-"""What a mixture has learned: the probabilities φ of its rules, with a row for each cell."""
+"""What a mixture has learned, as tables with a row for each cell."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.core.errors import ModelError
-from rulelearning.engine.inputs import GRID_ROW, HERD_ROWS, MEAN_ROW
-from rulelearning.models.mixture import Mixture
-from rulelearning.models.walker import Walker as Learner
-from rulelearning.rules.families.evidence import EVIDENCE, EvidenceRule
+from rulelearning.models.layout import Layout
+from rulelearning.rules.families.evidence import EVIDENCE
 
+Grouping = Literal["family", "kind", "rule"]
 MOST_ROWS = 20_000_000
 
 
-def _rows(learner: Learner) -> dict[str, Ints]:
-    """The mixture's rows in each family."""
-    mix, lanes = learner.layout.mix, len(learner.plan.thetas)
-    rows = {"evidence": np.array([GRID_ROW, MEAN_ROW])} if mix.axes else {}
-    if mix.base.herd:
-        rows["herd"] = HERD_ROWS + np.append(np.arange(learner.plan.theta_steps + 1), lanes - 1)
-    for source in learner.tabler.rules:
-        name, own = source.rule.name, HERD_ROWS + lanes + source.row + np.arange(source.members)
-        name = "evidence" if source.rule is mix.base.rule and isinstance(source.rule, EvidenceRule) else name
-        rows[name] = np.append(rows.get(name, own[:0]), own)
-    return rows
+class Shares(NamedTuple):
+    """φ in one stream."""
+
+    rows: Floats
+    """[cell, row] of the mixture, with its grid unsliced."""
+    evidence: Floats
+    """[cell, rule]: the grid's rules, with θ changing fastest, and then the mean rule. Without a grid it is empty."""
+    values: Floats
+    """The stream's, in its first variant."""
 
 
-def family_shares(mixture: Mixture, values: Floats) -> pd.DataFrame:
-    shares = mixture.walker.shares(mixture.working(values[0, 0])).row_shares
-    return pd.DataFrame({name: shares[:, rows].sum(axis=1) for name, rows in _rows(mixture.walker).items()})
+def _rows(layout: Layout) -> dict[str, Ints]:
+    names = np.array(layout.slicing(-1).names)
+    return {family.name: np.flatnonzero(names == family.name) for family in layout.families}
 
 
-def _evidence_rules(learner: Learner, working: Floats) -> pd.DataFrame:
-    """The (ν, θ) of the grid's rules in the kernel's order, then of the mean rule."""
-    layout, plan = learner.layout, learner.plan
-    values = dict(zip(layout.parameters, layout.to_public(working), strict=True))
-    axes = dict.fromkeys(layout.mix.axes, plan.nus)
+def _grid_rules(layout: Layout) -> pd.DataFrame:
+    axes: dict[str, Iterable[float]] = dict.fromkeys(layout.mix.axes, layout.mix.grid.nus)
     if layout.mix.base.theta:
-        axes["theta"] = plan.thetas[: plan.theta_steps + 1]
-    mean = pd.DataFrame([{name: values[name] for name in axes}])
-    if not layout.has_grid:
-        return mean
-    return pd.concat(
-        [pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False), mean],
-        ignore_index=True,
-    )
+        axes["theta"] = layout.thetas
+    return pd.MultiIndex.from_product([list(axis) for axis in axes.values()], names=list(axes)).to_frame(index=False)
 
 
-def _walk_each(learner: Learner, working: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Stream by stream, to bound the memory: φ of the evidence rules, and of the mixture's rows."""
-    lanes, used = len(learner.plan.thetas), learner.plan.theta_steps + 1
-    for stream in range(len(learner.streams)):
-        out = Learner(learner.layout, learner.streams.only(stream)).shares(working, in_grid=True)
-        grid = out.grid_shares.reshape(len(out.terms), -1, lanes)[..., :used].reshape(len(out.terms), -1)
-        yield (np.column_stack([grid * out.row_shares[:, [GRID_ROW]], out.row_shares[:, MEAN_ROW]]), out.row_shares)
+def _with_mean(layout: Layout, rules: pd.DataFrame, values: Floats) -> Floats:
+    return np.vstack([rules.to_numpy(), values[[layout.index[name] for name in rules.columns]]])
 
 
-def kind_shares(mixture: Mixture, values: Floats) -> pd.DataFrame:
-    """As `family_shares`, with a grid's rules split by the evidence that they weigh most. Ties share equally."""
-    families, learner, working = family_shares(mixture, values), mixture.walker, mixture.working(values[0, 0])
-    weights = _evidence_rules(learner, working)[list(learner.layout.mix.axes)]
-    largest = weights.eq(weights.max(axis=1), axis=0) & (weights > 0)
-    kinds = largest.rename(columns=lambda axis: f"{EVIDENCE.get(axis, axis[3:])} evidence")
-    kinds["no evidence"] = ~largest.any(axis=1)
-    split = kinds.div(kinds.sum(axis=1), axis=0).to_numpy()
-    shares = np.concatenate([phi @ split for phi, _ in _walk_each(learner, working)])
-    return pd.concat([pd.DataFrame(shares, families.index, kinds.columns), families.drop(columns="evidence")], axis=1)
+def by_family(layout: Layout, shares: Floats) -> pd.DataFrame:
+    return pd.DataFrame({name: shares[:, rows].sum(axis=1) for name, rows in _rows(layout).items()})
 
 
-def rule_shares(mixture: Mixture, values: Floats) -> pd.DataFrame:
+def by_kind(layout: Layout, streams: Iterable[Shares]) -> pd.DataFrame:
+    """As `by_family`, with a grid's rules split by the evidence that they weigh most. Ties share equally."""
+    rules, kinds, rows = _grid_rules(layout)[list(layout.mix.axes)], [], []
+    for shares in streams:
+        weights = _with_mean(layout, rules, shares.values)
+        largest = (weights == weights.max(axis=1, keepdims=True)) & (weights > 0)
+        split = np.column_stack([largest, ~largest.any(axis=1)])
+        kinds.append(shares.evidence @ (split / split.sum(axis=1, keepdims=True)))
+        rows.append(shares.rows)
+    names = [*(f"{EVIDENCE.get(axis, axis.removeprefix('nu_'))} evidence" for axis in rules.columns), "no evidence"]
+    others = by_family(layout, np.concatenate(rows)).drop(columns="evidence")
+    return pd.concat([pd.DataFrame(np.concatenate(kinds), columns=names), others], axis=1)
+
+
+def by_rule(layout: Layout, streams: Iterable[Shares]) -> pd.DataFrame:
     """A row for each cell and rule: its `family`, its ν and θ or its place in the family, and its `phi`."""
-    learner, working = mixture.walker, mixture.working(values[0, 0])
-    others, rules = _rows(learner), []
-    if has_evidence := learner.layout.has_grid and others.pop("evidence") is not None:
-        rules.append(_evidence_rules(learner, working).assign(family="evidence"))
+    others, parts = _rows(layout), []
+    if layout.kinds:
+        del others["evidence"]
+        rules = _grid_rules(layout)
+        parts.append(rules.reindex(range(len(rules) + 1)).assign(family="evidence"))
     for name, rows in others.items():
-        thetas = (
-            [*learner.plan.thetas[: len(rows) - 1], working[learner.layout.index["theta"]]] if name == "herd" else None
-        )
-        rules.append(
-            pd.DataFrame({"family": name, **({"theta": thetas} if thetas else {"member": np.arange(len(rows)) + 1})})
-        )
-    table, index = (pd.concat(rules, ignore_index=True).astype({"family": "category"}), mixture.streams.side)
-    if len(table) * len(index) > MOST_ROWS:
+        part = pd.DataFrame({"family": [name] * len(rows)})
+        if name == "herd" and layout.herd_rows:
+            part["theta"] = [*layout.thetas, np.nan]
+        elif name != "evidence":
+            part["member"] = part.index + 1
+        parts.append(part)
+    table, cells = pd.concat(parts, ignore_index=True).astype({"family": "category"}), len(layout.streams.side)
+    if len(table) * cells > MOST_ROWS:
         raise ModelError(
-            f"{len(table):,} rules in {len(index):,} learners' periods are over the limit of {MOST_ROWS:,} "
+            f"{len(table):,} rules in {cells:,} learners' periods are over the limit of {MOST_ROWS:,} "
             "rows. Ask for one session, or by family."
         )
-    phi = [
-        np.column_stack([*([evidence] if has_evidence else []), *(shares[:, rows] for rows in others.values())])
-        for evidence, shares in _walk_each(learner, working)
-    ]
-    table = table[["family", *table.columns.drop("family")]].iloc[np.tile(np.arange(len(table)), len(index))]
-    return table.assign(phi=np.concatenate(phi).ravel())
+    phi, means = [], []
+    for shares in streams:
+        phi.append(np.column_stack([shares.evidence, *(shares.rows[:, rows] for rows in others.values())]))
+        means.append(np.broadcast_to(shares.values, (len(shares.rows), len(shares.values))))
+    found = table[["family", *table.columns.drop("family")]].iloc[np.tile(np.arange(len(table)), cells)]
+    for name in rules.columns if layout.kinds else ():
+        at_mean = (table.family == "evidence") | (table.family == "herd") & (name == "theta")
+        mean = np.concatenate(means)[:, [layout.index[name]]]
+        found[name] = np.where(at_mean & table[name].isna(), mean, table[name]).ravel()
+    return found.reset_index(drop=True).assign(phi=np.concatenate(phi).ravel())
 
 
-def grid_mode(mixture: Mixture, values: Floats) -> pd.DataFrame:
-    learner, working = mixture.walker, mixture.working(values[0, 0])
-    rules, means = _evidence_rules(learner, working), []
-    for phi, _ in _walk_each(learner, working):
+def dominant_mode(layout: Layout, streams: Iterable[Shares]) -> pd.DataFrame:
+    """The φ-weighted mean (ν, θ) of the evidence rules whose φ is at least half the largest."""
+    rules, means = _grid_rules(layout), []
+    for shares in streams:
+        phi = shares.evidence
         weights = np.where(phi >= 0.5 * phi.max(axis=1, keepdims=True), phi, 0)
         with np.errstate(invalid="ignore"):
-            means.append(weights @ rules.to_numpy() / weights.sum(axis=1, keepdims=True))
+            means.append(weights @ _with_mean(layout, rules, shares.values) / weights.sum(axis=1, keepdims=True))
     return pd.DataFrame(np.concatenate(means), columns=rules.columns)

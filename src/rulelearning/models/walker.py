@@ -1,86 +1,226 @@
-"""One set of rules on streams: the kernel's inputs, put together."""
+"""The kernels' inputs, put together for some lanes of a mixture."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Floats, Ints, offsets, places_by, ranges
 from rulelearning.data.streams import Streams
-from rulelearning.engine import inputs, threads
-from rulelearning.games.solutions.replies import TIE
-from rulelearning.models.layout import Layout
-from rulelearning.models.tables import Tabler
+from rulelearning.engine.grid import arrays as grid
+from rulelearning.engine.grid.walk import DOUBLE, LOGS, Precision
+from rulelearning.engine.jobs import GridJob, MixtureJob, run_both
+from rulelearning.engine.lanes import History, Lanes, Request
+from rulelearning.engine.mixture.arrays import Results, Tables
+from rulelearning.models.layout import Family, Layout, Slicing
+from rulelearning.models.learner import By
+from rulelearning.models.mix import Mix
+from rulelearning.models.tables import GridTables
+from rulelearning.rules.bound import Plays
 
-_NOTHING = np.empty((0, 0))
+_NUMBERS_AT_ONCE = 1_500_000
+"""In the tables of the lanes that are walked together, which bounds the memory."""
+_LARGEST_COLUMN = 1000
+"""A column of more rules is sliced, so that it stays in cache and even one stream has work for several threads."""
+_SHARING = 4
+"""The lanes per grid from which a sliced grid that they share is quicker than a grid for each."""
+_NONE = np.empty((0, 0))
 
 
-def _history(streams: Streams, wants_nash: bool) -> inputs.History:
-    sides, actions = streams.sides, streams.counts.shape[1]
-    matrices, nash = np.zeros((len(sides), 2, actions, actions)), np.zeros((len(sides), actions))
-    for i, side in enumerate(sides):
-        own, others = side.matrix.shape
-        matrices[i, 0, :own, :others], matrices[i, 1, :others, :own] = side.matrix, side.other.matrix
-        if wants_nash:
-            nash[i, :own] = side.nash_payoffs
-    new_game = streams.side != np.roll(streams.side, 1)
-    return inputs.History(
-        starts=streams.starts,
-        side=streams.side,
-        opens=(streams.opens_run * np.where(new_game, inputs.NEW_GAME, inputs.NEW_RUN)).astype(np.int8),
-        shown=streams.shown,
-        own=streams.own_role,
-        earned=streams.earned,
-        counts=streams.counts,
-        sizes=np.array([side.matrix.shape for side in sides], dtype=np.int64),
-        matrices=matrices,
-        ties=np.array([TIE * (side.other.high - side.other.low) for side in sides]),
-        nash=nash,
-    )
+class Selection(NamedTuple):
+    """Lanes that are walked together."""
+
+    lanes: Ints
+    """Their places among all that were asked for."""
+    stream: Ints
+    starts: Ints
+    """Each one's first cell, with the lanes end to end, and then the number of cells."""
+    runs: Ints
+    lane_of_run: Ints
 
 
 class Walker:
-    """Walks the streams at any working values. With `in_step`, it does so while they are being simulated."""
+    def __init__(self, mix: Mix, streams: Streams, variant: Ints | None) -> None:
+        self.streams, self.lengths = streams, np.diff(streams.starts)
+        self._variant = np.zeros(len(streams.run_starts) - 1, np.int64) if variant is None else variant.astype(np.int64)
+        self.layout = layout = Layout(mix, streams, int(self._variant.max()) + 1)
+        self._first_runs = np.searchsorted(streams.run_starts, streams.starts)
+        self._history = History(
+            streams.starts, streams.opens_run, streams.side, np.repeat(self._variant, np.diff(streams.run_starts)),
+            np.array([len(side.actions) for side in streams.sides]), streams.earned, streams.counts,
+        )  # fmt: skip
+        self._actions, self._nus = streams.counts.shape[1], mix.grid.nus
+        self._sliced = 0 if mix.grid.size**layout.kinds > _LARGEST_COLUMN else -1
 
-    def __init__(self, layout: Layout, streams: Streams, *, in_step: bool = False) -> None:
-        self.layout, self.streams = layout, streams
-        self.tabler = Tabler(layout, streams, in_step=in_step)
-        self.history = _history(streams, inputs.NASH in layout.kinds)
-        members = [source.members for source in self.tabler.rules]
-        self.plan = layout.plan(members, streams.own_role is not streams.shown)
-        self._lengths: dict[bool, int] = {}
+    def select(self, streams: Ints, lanes: Ints) -> Selection:
+        """`streams` has the stream of every lane."""
+        stream = np.arange(len(self.streams))[streams[lanes]]
+        counts = np.diff(self._first_runs)[stream]
+        runs, lane_of_run = ranges(self._first_runs[stream], counts), np.repeat(np.arange(len(stream)), counts)
+        return Selection(lanes, stream, offsets(self.lengths[stream]), runs, lane_of_run)
 
-    def results(self) -> inputs.Results:
-        """Room for terms and predictions alone."""
-        cells, actions = self.streams.counts.shape
-        no_scores = np.empty((cells, 0, 0))
-        return inputs.Results(np.empty(cells), np.empty((cells, actions)), no_scores, _NOTHING, _NOTHING)
+    def cut(self, streams: Ints, lanes: Ints, every_action: bool) -> list[Selection]:
+        """As `select`, in parts of a bounded size."""
+        layout, starts = self.layout, offsets(self.lengths[streams[lanes]])[:-1]
+        numbers = (layout.varying_rows + layout.sources) * (self._actions + 1) + 1
+        numbers += layout.slicing(self._sliced).columns * (self._wanted(every_action) + 1) * (layout.kinds + 7)
+        cuts = np.flatnonzero(np.diff(starts * numbers // _NUMBERS_AT_ONCE, prepend=-1))
+        return [self.select(streams, lanes[a:b]) for a, b in pairwise([*cuts, len(lanes)])]
 
-    def memory_length(self, values: Floats, out: inputs.Results) -> int:
-        slopes = out.scores.size > 0
-        if slopes not in self._lengths:
-            self._lengths[slopes] = threads.memory_length(self.history, self.plan, self.tabler.tables, values, out)
-        return self._lengths[slopes]
+    def results(self, lanes: int, cells: int, gradient: bool, by: By, shares: int = 0) -> Results:
+        rows, predicts = lanes if by == "lane" else cells, by == "action" or (by == "cell" and not gradient)
+        scores = np.zeros((rows, (self._actions if by == "action" else 1) * gradient, self.layout.n_slots))
+        predictions, doubtful = np.zeros((rows, self._actions * predicts)), np.zeros(lanes, bool)
+        return Results(by != "lane", np.zeros(rows), scores, predictions, np.zeros((rows, shares)), doubtful)
 
-    def walk(self, working: Floats, jobs: int = 1) -> inputs.Results:
-        """Terms and predictions."""
-        return self._fill(self.results(), working, jobs)
+    @cached_property
+    def _most_chosen(self) -> int:
+        return int(np.count_nonzero(self.streams.counts, axis=1).max())
 
-    def score(self, working: Floats, jobs: int = 1, *, by_action: bool = False) -> inputs.Results:
-        """Those, and the slopes by slot: of each term, or of each action's ln p̂."""
-        cells, actions = self.streams.counts.shape
-        scores = np.empty((cells, actions if by_action else 1, self.layout.n_slots))
-        return self._fill(self.results()._replace(scores=scores), working, jobs)
+    def _wanted(self, every_action: bool) -> int:
+        return self._actions if every_action else self._most_chosen
 
-    def shares(self, working: Floats, *, in_grid: bool = False) -> inputs.Results:
-        """Terms, predictions and φ of the mixture's rows; and, if asked, of every rule in the grid."""
-        cells, plan = len(self.streams.counts), self.plan
-        rows = inputs.HERD_ROWS + len(plan.thetas) + len(plan.rules)
-        rules = len(plan.digits) * len(plan.nus) * len(plan.thetas) if in_grid else 0
-        out = self.results()._replace(row_shares=np.zeros((cells, rows)), grid_shares=np.zeros((cells, rules)))
-        return self._fill(out, working, 1)
+    def _room(self, cells: int, rows: int) -> Floats:
+        return np.empty((cells, rows, self._actions + 1))
 
-    def _fill(self, out: inputs.Results, working: Floats, jobs: int) -> inputs.Results:
-        values = self.layout.slots(working)
-        tables = self.tabler.whole(values, out.scores.size > 0)
-        threads.walk_streams(self.history, self.plan, tables, values, out, self.memory_length(values, out), jobs)
-        return out
+    def _grid_tables(self, fixed: Floats, *, in_step: bool = False) -> GridTables | None:
+        layout = self.layout
+        herd = fixed[:, : layout.herd_rows] if layout.herd_rows else None
+        return GridTables(layout.mean, layout.thetas, self.streams, herd, in_step=in_step) if layout.mean else None
+
+    @cached_property
+    def _constants(self) -> tuple[Floats, Floats]:
+        """What no parameter moves: some rows' plays, and the grid's evidence."""
+        layout, runs = self.layout, np.arange(len(self._variant))
+        fixed = self._room(len(self.streams.side), layout.fixed_rows)
+        plays = (family.bound.plays(np.empty((1, 0)), runs) for family in layout.fixed)
+        _tabulate(layout.fixed, plays, fixed[:, layout.herd_rows :], _NONE)
+        tables = self._grid_tables(fixed)
+        return fixed, _NONE if tables is None else tables.evidence
+
+    def _values(self, family: Family, slots: Floats, chosen: Selection) -> Floats:
+        """A rule's own, [run or 1, parameter]."""
+        if self.layout.variants > 1 and not family.is_grids:
+            places = self._variant[chosen.runs, None] * len(self.layout.index) + np.array(family.slots, np.int64)
+            return np.asarray(slots[chosen.lane_of_run[:, None] if len(slots) > 1 else 0, places])
+        own = slots.take(family.slots, axis=1)
+        return own if len(own) == 1 else own[chosen.lane_of_run]
+
+    def _share(self, slots: Floats, stream: Ints) -> tuple[int, Ints | None]:
+        """The axis to slice, and the lanes that need a grid of their own, if most can use that of the lane before.
+
+        A column's sums do not depend on θ̄, the masses, other rules' parameters, or the height on the sliced axis.
+        """
+        kinds = self.layout.kinds
+        if len(slots) == 1 or not kinds:
+            return self._sliced, None
+        is_new = stream[1:] != stream[:-1]
+        changes = np.diff(slots[:, [*range(kinds), *self.layout.slots.law]], axis=0) != 0
+        by_axis = changes[~is_new, :kinds].sum(axis=0)
+        sliced = int(by_axis.argmax()) if by_axis.any() and kinds > 1 else self._sliced
+        if sliced >= 0:
+            changes[:, sliced] = False
+        leaders = np.flatnonzero(np.concatenate([[True], is_new | changes.any(axis=1)]))
+        return (sliced, leaders) if len(leaders) * _SHARING <= len(stream) else (self._sliced, None)
+
+    def _grid_job(
+        self, slicing: Slicing, evidence: Floats, precision: Precision, lanes: Lanes, request: Request, weights: bool
+    ) -> GridJob:
+        plan = grid.Plan(
+            precision.piece, self._nus, slicing.axes, slicing.plan.sliced, slicing.digits, slicing.columns,
+            evidence, precision.faint,
+        )  # fmt: skip
+        wanted = self._wanted(request.every_action)
+        return GridJob(plan, precision.walk, self._history, lanes, self.layout.slots, request.gradient, wanted, weights)
+
+    def walk(
+        self, slots: Floats, chosen: Selection, out: Results, precision: Precision, jobs: int = 1, weights: bool = False
+    ) -> grid.Sums:
+        """Fill `out`, and give the grid's sums. They hold each rule's w if the `weights` are asked for, in logs."""
+        layout, (fixed, evidence), cells = self.layout, self._constants, int(chosen.starts[-1])
+        request = Request(out.scores.shape[1] > 0, out.predictions.shape[1] > 0)
+        sliced, leaders = (-1, None) if out.shares.size else self._share(slots, chosen.stream)
+        slicing, lanes = layout.slicing(sliced), Lanes(chosen.stream, chosen.starts, slots)
+        grid_lanes, grid_first = lanes, chosen.starts
+        if leaders is not None:
+            grid_lanes = Lanes(chosen.stream[leaders], offsets(self.lengths[chosen.stream[leaders]]), slots[leaders])
+            grid_first = np.repeat(grid_lanes.first[:-1], np.diff(leaders, append=len(chosen.stream)))
+        grid_job = self._grid_job(slicing, evidence, precision, grid_lanes, request, weights)
+
+        def mixture_job() -> MixtureJob:
+            varying = self._room(cells, layout.varying_rows)
+            derivatives = self._room(cells, layout.sources * request.gradient)
+            plays = (
+                family.bound.plays(
+                    self._values(family, slots, chosen),
+                    chosen.runs,
+                    gradient=request.gradient,
+                    jobs=1 if layout.kinds else jobs,
+                )
+                for family in layout.varying
+            )
+            _tabulate(layout.varying, plays, varying, derivatives)
+            tables = Tables(fixed, varying, derivatives, grid_job.sums, grid_first, precision.trusted)
+            return MixtureJob(slicing.plan, self._history, lanes, layout.slots, tables, out)
+
+        run_both(grid_job, mixture_job, request, cells * len(slicing.names), jobs)
+        return grid_job.sums
+
+    def player(self, slots: Floats) -> Callable[[int], Floats]:
+        """See `Learner`. The same kernels walk one time further at each call."""
+        layout, streams, cells = self.layout, np.arange(len(self.streams)), len(self.streams.side)
+        everyone, slicing, cells_at = self.select(streams, streams), layout.slicing(-1), places_by(self.streams.time)
+        fixed, varying = self._room(cells, layout.fixed_rows), self._room(cells, layout.varying_rows)
+        tables, lanes = self._grid_tables(fixed, in_step=True), Lanes(streams, everyone.starts, slots)
+        evidence, out = _NONE if tables is None else tables.evidence, self.results(len(streams), cells, False, "cell")
+        grid_job = self._grid_job(slicing, evidence, DOUBLE, lanes, Request(False, True), False)
+        plays = Tables(fixed, varying, self._room(cells, 0), grid_job.sums, lanes.first, DOUBLE.trusted)
+        mixture_job = MixtureJob(slicing.plan, self._history, lanes, layout.slots, plays, out)
+        families = layout.fixed + layout.varying
+        players = [family.bound.player(self._values(family, slots, everyone)) for family in families]
+        rows = [*_rows(layout.fixed, fixed[:, layout.herd_rows :]), *_rows(layout.varying, varying)]
+
+        def play(time: int) -> Floats:
+            if tables is not None:
+                tables.advance(time)
+            for player, table in zip(players, rows, strict=True):
+                found = player(time)
+                table[cells_at[time], :, :-1] = found.play
+                if found.reward.size:
+                    table[cells_at[time - 1], :, -1] = found.reward[:, None]
+            for precision, start, opened in (DOUBLE, max(time - 1, 0), time), (LOGS, time, time + 1):
+                request, grid_job.walk = Request(False, True, start, opened, time, time + 1), precision.walk
+                out.doubtful[:] = False
+                grid_job.resume(request)
+                mixture_job.resume(request)
+                if not out.doubtful.any():
+                    break
+            return out.predictions[cells_at[time]]
+
+        return play
+
+
+def _rows(families: Sequence[Family], table: Floats) -> Iterator[Floats]:
+    """Each family's part of a table."""
+    row = 0
+    for family in families:
+        yield table[:, row : (row := row + family.bound.members)]
+
+
+def _tabulate(families: Sequence[Family], plays: Iterable[Plays], table: Floats, derivatives: Floats) -> None:
+    """Put the families' rows side by side."""
+    source = 0
+    for rows, found in zip(_rows(families, table), plays, strict=True):
+        rows[..., :-1] = found.play
+        if found.reward.size:
+            rows[..., -1] = found.reward[:, None]
+        cells, members, parameters, actions = found.derivatives.shape
+        if parameters:
+            own = derivatives[:, source : (source := source + members * parameters)]
+            own[..., :-1] = found.derivatives.reshape(cells, -1, actions)
+            if found.reward.size:
+                own[..., -1] = np.tile(found.reward_derivatives, members)

@@ -42,7 +42,49 @@ def weight_meaning(weight: str) -> str:
     return f"weight of {EVIDENCE.get(weight, weight.removeprefix('nu_'))} evidence"
 
 
-class EvidenceRule(LogitRule):
+class Forecasting(Rule):
+    """A rule that keeps forecasts of the others' play and of its own role's."""
+
+    weights: tuple[str, ...] = ()
+    """Those of the kinds of evidence that it draws from them."""
+    forecast: Forecast = "adaptive"
+    prefix = ""
+
+    def start(self, game: GameView, params: Params) -> State:
+        herd = {"log_own": np.log(game.uniform)} if "nu0" in self.weights else {}
+        return {"others": game.other.uniform, "own": game.uniform, "others_seen": 0.0, "own_seen": 0.0, **herd}
+
+    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
+        """q ← (1 − θ) q + θ p. Each forecast moves if its own shares are known, whether or not the other's are."""
+        new = {}
+        for role, part in ("others", "shares"), ("own", "own_shares"):
+            p, known = seen.where_known(part)
+            new[f"{role}_seen"] = state[f"{role}_seen"] + known
+            theta = known * self._theta(new[f"{role}_seen"], params)
+            new[role] = (1 - theta) * state[role] + theta * p
+        if "log_own" in state:
+            # q underflows for an action that nobody chooses, long before q^ν0 does, so ln q is kept as well.
+            fade = np.where(theta < 1, np.log(np.where(theta < 1, 1 - theta, 1)), LOG_ZERO)
+            moved = known * p > 0
+            new["log_own"] = np.where(moved, np.log(np.where(moved, new["own"], 1)), state["log_own"] + fade)
+        return new
+
+    def _theta(self, periods: Any, params: Params) -> Any:
+        if self.forecast == "adaptive":
+            return params[self.prefix + "theta"]
+        return 1 / (periods + 1) if self.forecast == "mean" else 0.0
+
+
+class Herd(Forecasting):
+    """Plays the forecast of its own role."""
+
+    parameters = {"theta": Parameter(0, 1, "weight of the latest period in a forecast", kind="theta")}
+
+    def play(self, state: State, game: GameView, params: Params) -> Floats:
+        return state["own"]  # type: ignore[no-any-return]
+
+
+class EvidenceRule(Forecasting, LogitRule):
     """softmax(Σ ν y). It is a model alone, a rule to add, and a grid's mean rule."""
 
     def __init__(
@@ -68,10 +110,6 @@ class EvidenceRule(LogitRule):
     def built_in(self) -> bool:
         return not self.own_evidence
 
-    def start(self, game: GameView, params: Params) -> State:
-        herd = {"log_own": np.log(game.uniform)} if "nu0" in self.weights else {}
-        return {"others": game.other.uniform, "own": game.uniform, "others_seen": 0.0, "own_seen": 0.0, **herd}
-
     def evidence(self, weight: str, state: State, game: GameView) -> Floats:
         """y: the kind of evidence that has this weight."""
         if weight == "nu0":
@@ -80,26 +118,6 @@ class EvidenceRule(LogitRule):
 
     def logits(self, state: State, game: GameView, params: Params) -> Floats:
         return np.asarray(sum(params[self.prefix + name] * self.evidence(name, state, game) for name in self.weights))
-
-    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
-        """q ← (1 − θ) q + θ p. Each forecast moves if its own shares are known, whether or not the other's are."""
-        new = {}
-        for role, part in ("others", "shares"), ("own", "own_shares"):
-            p, known = seen.where_known(part)
-            new[f"{role}_seen"] = state[f"{role}_seen"] + known
-            theta = known * self._theta(new[f"{role}_seen"], params)
-            new[role] = (1 - theta) * state[role] + theta * p
-        if "log_own" in state:
-            # q underflows for an action that nobody chooses, long before q^ν0 does, so ln q is kept as well.
-            fade = np.where(theta < 1, np.log(np.where(theta < 1, 1 - theta, 1)), LOG_ZERO)
-            moved = known * p > 0
-            new["log_own"] = np.where(moved, np.log(np.where(moved, new["own"], 1)), state["log_own"] + fade)
-        return new
-
-    def _theta(self, periods: Any, params: Params) -> Any:
-        if self.forecast == "adaptive":
-            return params[self.prefix + "theta"]
-        return 1 / (periods + 1) if self.forecast == "mean" else 0.0
 
 
 class NamedEvidenceRule(EvidenceRule):
@@ -129,28 +147,15 @@ class FictitiousPlay(NamedEvidenceRule):
     form = ("nu1",), "mean"
 
 
-class Forecaster(Rule):
-    """Keeps forecasts for a kind of evidence that the kernel does not compute, and "plays" that evidence."""
+class Forecaster(Forecasting):
+    """Gives one kind of a rule's evidence in place of a play, so that a grid can table it."""
 
-    def __init__(self, name: str, evidence: Evidence, fictitious: bool) -> None:
-        self.name, self._evidence, self._fictitious = name, evidence, fictitious
+    def __init__(self, rule: EvidenceRule, weight: str) -> None:
+        self.name, self.weights, self.forecast, self._rule = weight.removeprefix("nu_"), (weight,), rule.forecast, rule
 
     @property
     def built_in(self) -> bool:
-        return self._evidence in (level1, level2)
-
-    def start(self, game: GameView, params: Params) -> State:
-        return {"others": game.other.uniform, "own": game.uniform, "others_seen": 0.0, "own_seen": 0.0}
+        return self.weights[0] in EVIDENCE
 
     def play(self, state: State, game: GameView, params: Params) -> Floats:
-        return self._evidence(game, state["others"], state["own"])
-
-    def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
-        new = {}
-        for role, part in ("others", "shares"), ("own", "own_shares"):
-            # Each forecast moves if its own shares are known, whether or not the other's are.
-            p, known = seen.where_known(part)
-            new[f"{role}_seen"] = state[f"{role}_seen"] + known
-            theta = known * (1 / (new[f"{role}_seen"] + 1) if self._fictitious else params["theta"])
-            new[role] = (1 - theta) * state[role] + theta * p
-        return new
+        return self._rule.evidence(self.weights[0], state, game)

@@ -1,0 +1,96 @@
+"""The grid's kernels: they walk columns period by period, for the likelihood, its gradient and simulation."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulelearning.core.arrays import Floats, Ints
+from rulelearning.engine.compiling import kernel, step
+from rulelearning.engine.grid import columns, learning, logs, products
+from rulelearning.engine.grid.arrays import BETA0, Plan, Propensities, Sizes, Sums, Workspace, carve, sizes_of
+from rulelearning.engine.lanes import DONE, TAKEN, History, Lanes, Request, Slots, address_of
+from rulelearning.engine.simd import FLUSH, PIECE, count, filled, floats, set_flush, total
+
+
+@step
+def _write_weights(
+    p: Propensities, work: Workspace, plan: Plan, n: Sizes, h: History, lanes: Lanes, first: int, time: int, out: Floats
+) -> None:
+    points, width = len(plan.nus), len(plan.piece)
+    learning.start_sums(p, work, n, 0, filled(p.ceiling, 0.0))
+    for block in range(n.blocks):
+        work.reward[0] = learning.log_weight(p, work, n, block) * math.log(2)
+        for i in range(width):
+            lane, column, _, length = columns.column_at(plan, h, lanes, first + i)
+            for point in range(points if time < length else 0):
+                out[lanes.first[lane] + time, column, block * points + point] = floats(work.reward)[
+                    0, point * width + i
+                ]
+
+
+def _kernel(in_logs: bool) -> Callable[..., int]:
+    def walk(
+        plan: Plan, h: History, lanes: Lanes, slots: Slots, request: Request, out: Sums,
+        memory: Floats, queue: Ints, waits: bool,
+    ) -> int:  # fmt: skip
+        """Take tasks from `queue` until none is left, and, if it `waits`, until other threads are done too.
+
+        If `memory` is empty, this gives only the length that a row of it needs.
+        """
+        n, width = sizes_of(plan), len(plan.piece)
+        tasks, flags = -(-len(lanes.stream) * plan.columns // width), set_flush(FLUSH)
+        while True:
+            task = count(queue, TAKEN, 1)
+            if task >= tasks:
+                break
+            address, first = address_of(memory, task), task * width
+            p, now, work, end = carve(address, plan, n, request.gradient)
+            if not memory.size:
+                set_flush(flags)
+                return (end - address) // 8 + 8
+            if request.opened == 0:
+                columns.read_values(p, plan, n, h, lanes, slots, first)
+                learning.open_streams(p, work, plan, n, request.gradient)
+            longest, transferred = 0, False
+            for i in range(width):
+                longest = max(longest, columns.column_at(plan, h, lanes, first + i)[3])
+            for time in range(request.start, min(longest, request.stop)):
+                actions, wanted = columns.read_period(now, plan, n, h, lanes, request, first, time)
+                if total(now.opens[0]):
+                    learning.transfer(p, now, n, request.gradient)
+                    transferred = True
+                now.kept[0] = now.learns[0] * p.law[BETA0] + (1.0 - now.learns[0])
+                reports = time >= request.reports
+                if in_logs:
+                    if out.log_weights.size:
+                        _write_weights(p, work, plan, n, h, lanes, first, time, out.log_weights)
+                    logs.walk_period(p, now, work, plan, n, actions, wanted, reports, request.gradient, transferred)
+                else:
+                    products.walk_period(p, now, work, plan, n, actions, wanted, reports, request.gradient, transferred)
+                learning.reinforce_rest(p, now)
+                if reports:
+                    columns.write_sums(work, plan, n, h, lanes, first, time, wanted, out)
+            count(queue, DONE, 1)
+        set_flush(flags)
+        while waits and count(queue, DONE, 0) < tasks:
+            pass
+        return 0
+
+    return kernel(walk)
+
+
+class Precision(NamedTuple):
+    """A way to find the sums. Where one is under `trusted` times its scale, the next way must be taken."""
+
+    walk: Callable[..., int]
+    piece: tuple[Any, ...]
+    faint: float
+    trusted: float
+
+
+_IN_PRODUCTS = _kernel(False)
+SINGLE = Precision(_IN_PRODUCTS, (np.float32(0),) * 2 * PIECE, 2.0**-56, 1e-9)
+DOUBLE = Precision(_IN_PRODUCTS, (0.0,) * PIECE, 1e-180, 1e-90)
+LOGS = Precision(_kernel(True), DOUBLE.piece, 0.0, 0.0)

@@ -1,0 +1,1 @@
+"""The mixture over rules: its law of motion, p̂, the log-likelihood and the gradient."""

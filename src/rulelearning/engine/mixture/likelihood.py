@@ -1,0 +1,116 @@
+"""p̂ = Σ exp(w) · play / Σ exp(w), and its derivatives. Each sum is scaled by its largest term, so none underflows."""
+
+import math
+
+from rulelearning.core.arrays import Floats
+from rulelearning.engine.compiling import step
+from rulelearning.engine.lanes import Slots
+from rulelearning.engine.mixture import prior
+from rulelearning.engine.mixture.arrays import (
+    BY_BETA0,
+    BY_FIRST,
+    BY_GAIN,
+    BY_TAU,
+    Plan,
+    Propensities,
+    Sizes,
+    Tables,
+    Workspace,
+    tabled,
+)
+from rulelearning.engine.simd import LOG2_E, PIECE, Table, exp2, filled, floats, table, total
+
+_PIECE = ((0.0,) * PIECE,)
+
+
+@step
+def find_present(p: Propensities, work: Workspace, plan: Plan, n: Sizes, ends_run: bool, ends_stream: bool) -> None:
+    for row in range(n.rows):
+        omitted = (ends_run & plan.rows[row].omit_run_end) | (ends_stream & plan.rows[row].omit_stream_end)
+        floats(work.present)[row] = floats(p.state)[row] if p.first[row] > -math.inf and not omitted else -math.inf
+
+
+@step
+def log_sum(
+    work: Workspace, plan: Plan, n: Sizes, tables: Tables, cell: int, place: int, in_grid: int, k: int, j: int
+) -> tuple[float, bool]:
+    """ln Σ exp(w) · play of action j, or of all if j is −1; and whether the grid's k-th sum leaves it in doubt."""
+    present, scale, value, top = floats(work.present), floats(work.scale), floats(work.value), -1e300
+    for row in range(n.columns):
+        scale[row], value[row] = present[row] + tables.grid.scale[in_grid, k, row], tables.grid.value[in_grid, k, row]
+        top = max(top, scale[row])
+    grid_top = top if top > -1e300 else -math.inf
+    for row in range(n.columns, n.rows):
+        own, play = present[row], 1.0
+        if j >= 0:
+            play = tabled(tables, n, cell, place, row, j)
+            own, play = (own + play, 1.0) if plan.rows[row].in_logs else (own, play)
+        scale[row], value[row] = own, play
+        top = max(top, own if play > 0 else top)
+    terms = filled(work.lever, 0.0)
+    for piece in range(n.pieces):
+        work.lever[piece] = lever = exp2(min((work.scale[piece] - top) * LOG2_E, 720.0))
+        terms += lever * work.value[piece]
+    found = total(terms)
+    for piece in range(n.pieces):
+        work.lever[piece] = min(work.lever[piece] / found, 1e300) if found > 0 else filled(work.lever, 0.0)
+    return top + math.log(found), found < tables.trusted and found < tables.trusted * math.exp(grid_top - top)
+
+
+@step
+def add_sum(
+    work: Workspace, plan: Plan, n: Sizes, tables: Tables, place: int, in_grid: int, k: int, j: int, variant: int,
+    times: float, scores: Floats,
+) -> None:  # fmt: skip
+    """Add the derivatives of the last `log_sum`, so many times, but for those through the rows' w."""
+    lever, gradient = floats(work.lever), tables.grid.gradient
+    for piece in range(n.pieces):
+        work.pull[piece] += work.lever[piece] * work.value[piece] * times
+    address = gradient.ctypes.data + in_grid * gradient.strides[0] + k * gradient.strides[1]
+    columns = table(address, gradient.shape[3] // PIECE, _PIECE)
+    for piece in range(gradient.shape[3] // PIECE):
+        change = filled(columns, 0.0)
+        for row in range(n.columns):
+            change += lever[row] * columns[row, piece]
+        work.grid_scores[piece] += times * change
+    for t in range(n.tangents if j >= 0 else 0):
+        tangent = plan.tangents[t]
+        if tangent.source >= 0 and tangent.variant in (-1, variant) and lever[tangent.row] > 0:
+            scores[tangent.slot] += times * lever[tangent.row] * tables.derivatives[place, tangent.source, j]
+
+
+@step
+def add_propensities(p: Propensities, work: Workspace, plan: Plan, n: Sizes, scores: Floats) -> None:
+    """Add a cell's derivatives through the rows' w."""
+    for t in range(n.tangents):
+        scores[plan.tangents[t].slot] += floats(work.pull)[plan.tangents[t].row] * p.by_tangent[t]
+    for piece in range(n.pieces):
+        pull, work.pull[piece] = work.pull[piece], 0.0
+        work.prior_pull[piece] += pull * p.state[BY_FIRST, piece]
+        for part in range(BY_BETA0, BY_TAU + 1):
+            work.law_scores[part] += pull * p.state[part, piece]
+
+
+@step
+def clear(work: Workspace, plan: Plan, n: Sizes) -> None:
+    for piece in range(n.pieces):
+        work.pull[piece], work.prior_pull[piece] = 0.0, 0.0
+        work.scale[piece], work.value[piece] = -math.inf, 0.0
+    for part in range(BY_TAU + 1):
+        work.law_scores[part] = 0.0
+    for piece in range(-(-len(plan.grid_slots) // PIECE)):
+        work.grid_scores[piece] = 0.0
+
+
+@step
+def collect(
+    p: Propensities, work: Workspace, plan: Plan, n: Sizes, slots: Slots, values: Table, scores: Floats
+) -> None:
+    """Move to `scores` the derivatives that have gathered in the workspace."""
+    scores[slots.beta0] += total(work.law_scores[BY_BETA0])
+    scores[slots.gain] += total(work.law_scores[BY_GAIN])
+    scores[slots.tau] += total(work.law_scores[BY_TAU])
+    for d in range(len(plan.grid_slots)):
+        scores[plan.grid_slots[d]] += floats(work.grid_scores)[d]
+    prior.add_scores(p, work, plan, n, slots, values, scores)
+    clear(work, plan, n)

@@ -1,0 +1,90 @@
+"""The mixture's kernel: it walks lanes period by period, for the likelihood, its gradient and simulation."""
+
+import math
+
+from rulelearning.core.arrays import Floats, Ints
+from rulelearning.engine.compiling import kernel, step
+from rulelearning.engine.lanes import DONE, TAKEN, TOTAL, History, Lanes, Request, Slots, address_of, values_of
+from rulelearning.engine.mixture import learning, likelihood, prior
+from rulelearning.engine.mixture.arrays import Plan, Propensities, Results, Sizes, Tables, Workspace, carve, sizes_of
+from rulelearning.engine.simd import Table, count, floats
+
+
+@step
+def _report(
+    p: Propensities, work: Workspace, plan: Plan, n: Sizes, h: History, tables: Tables, slots: Slots, values: Table,
+    request: Request, lane: int, cell: int, place: int, in_grid: int, is_last: bool, out: Results,
+) -> None:  # fmt: skip
+    """A cell's term and its scores; or, in a round for each action, the scores of each ln p̂."""
+    actions, at = h.actions[h.side[cell]], place if out.by_cell else lane
+    by_action, chosen, term = out.scores.shape[1] > 1, 0.0, 0.0
+    for j in range(actions):
+        chosen += h.counts[cell, j]
+    for target in range(actions if by_action else 1):
+        k, log_total = TOTAL - 1, 0.0
+        for j in range(-1, actions):
+            choices = h.counts[cell, j] if j >= 0 else 0.0
+            if j >= 0 and choices == 0 and not request.every_action:
+                continue
+            k += 1
+            if by_action and j not in (-1, target):
+                continue
+            log_sum, doubtful = likelihood.log_sum(work, plan, n, tables, cell, place, in_grid, k, j)
+            if doubtful and (j < 0 or choices > 0):
+                out.doubtful[lane] = True
+            if j < 0:
+                log_total = log_sum if log_sum > -math.inf else 0.0
+                for row in range(out.shares.shape[1]):
+                    out.shares[place, row] = floats(work.lever)[row] * floats(work.value)[row]
+            elif out.predictions.size:
+                out.predictions[place, j] = math.exp(log_sum - log_total)
+            if choices > 0:
+                term += choices * (log_sum - log_total)
+            times = (1.0 if j >= 0 else -1.0) if by_action else (choices if j >= 0 else -chosen)
+            if request.gradient and times:
+                scores = out.scores[at, target]
+                likelihood.add_sum(work, plan, n, tables, place, in_grid, k, j, h.variant[cell], times, scores)
+        if request.gradient:
+            likelihood.add_propensities(p, work, plan, n, out.scores[at, target])
+            if out.by_cell or is_last:
+                likelihood.collect(p, work, plan, n, slots, values, out.scores[at, target])
+    out.terms[at] += term
+
+
+@kernel
+def walk(
+    plan: Plan, h: History, lanes: Lanes, slots: Slots, request: Request, tables: Tables, out: Results,
+    memory: Floats, queue: Ints, waits: bool,
+) -> int:  # fmt: skip
+    """Take lanes from `queue` until none is left, and, if it `waits`, until other threads are done too.
+
+    It adds to the terms and scores. If `memory` is empty, it gives only the length that a row of that needs.
+    """
+    n = sizes_of(plan, tables, request.gradient)
+    while True:
+        lane = count(queue, TAKEN, 1)
+        if lane >= len(lanes.stream):
+            break
+        address, values = address_of(memory, lane), values_of(lanes, lane)
+        p, work, end = carve(address, plan, n)
+        if not memory.size:
+            return (end - address) // 8 + 8
+        if request.opened == 0:
+            prior.set_priors(p, plan, n, slots, values)
+            likelihood.clear(work, plan, n)
+        start = h.starts[lanes.stream[lane]]
+        length = h.starts[lanes.stream[lane] + 1] - start
+        for time in range(request.start, min(length, request.stop)):
+            cell, place, is_last = start + time, lanes.first[lane] + time, time == length - 1
+            if h.opens[cell] and time >= request.opened:
+                learning.open_run(p, plan, n, h, slots, values, cell, time > 0)
+            if time >= request.reports:
+                likelihood.find_present(p, work, plan, n, is_last or h.opens[cell + 1], is_last)
+                in_grid = tables.grid_first[lane] + time
+                _report(p, work, plan, n, h, tables, slots, values, request, lane, cell, place, in_grid, is_last, out)
+            if plan.learns and time + 1 < min(length, request.stop) and not math.isnan(h.earned[cell, 0]):
+                learning.reinforce(p, work, plan, n, h, tables, slots, values, cell, place)
+        count(queue, DONE, 1)
+    while waits and count(queue, DONE, 0) < len(lanes.stream):
+        pass
+    return 0
