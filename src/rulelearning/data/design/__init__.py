@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core import sheets
-from rulelearning.core.arrays import Ints
+from rulelearning.core.arrays import Ints, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.words import counted, listing, suggestion
@@ -146,6 +146,19 @@ class Design:
     @property
     def feedback(self) -> Feedback | None:
         return self._plan.feedback
+
+    @property
+    def listed(self) -> Experiment:
+        """The sessions that it cycles through, without choices."""
+        return self._plan
+
+    def reordered(self, order: Ints) -> Design:
+        """The same plan, with the sessions that it lists in another order."""
+        design, starts = self.with_sessions(self._n_sessions), self._plan.slot_starts
+        moved = np.argsort(ranges(starts[order], np.diff(starts)[order]))
+        design._plan = self._plan.take(order)
+        design._pools = [moved[pool][np.argsort(moved[pool[:, 0]])] for pool in self._pools]
+        return design
 
     def with_sessions(self, n: int) -> Design:
         """The same plan with n sessions, cycling through those that it lists."""
