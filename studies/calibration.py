@@ -1,62 +1,60 @@
-"""Do 95% intervals cover, and do 5% tests reject a true null 5% of the time?"""
+"""Rule learning: do 95% intervals cover, do 5% tests keep their level, and how often do they find what is there?"""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from rulelearning.inference.estimate import ENOUGH_SESSIONS
-from rulelearning.inference.refitting import Refitter
 
 import rulelearning as rl
-from rulelearning.inference import testing
-from rulelearning.inference.intervals import accepted, cut_off, percentile_interval
-from rulelearning.inference.p_values import chi2_p_value, simulated_p_value
+from rulelearning.core.parallel import Workers
+from rulelearning.estimation.optimize.effort import Effort
+from rulelearning.estimation.refit import Refitter
+from rulelearning.inference import intervals
+from rulelearning.inference.bootstrap import percentile_interval
+from rulelearning.inference.lr_test import clustered_test
+from rulelearning.inference.null_distribution import nesting_of
+from rulelearning.inference.score import Null
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
 
 INTERIOR = ["nu1", "theta", "sigma", "delta_herd", "epsilon", "beta1", "tau"]
 DRAWS = 59
 """The fewest replicates that reach the tails of a 95% interval from 25 sessions."""
-NULL_DRAWS = testing.FIRST_LOOK
-"""With these 19, a 5% test rejects only if none reaches the observed statistic."""
-
-TARGETS = {("target", 25, "unlike"): 1, ("target", 5, "unlike"): 1}
-COUNTS = {
-    ("coverage", 25, "alike"): 192,
-    ("coverage", 25, "unlike"): 96,
-    ("coverage", 5, "alike"): 256,
-    ("coverage", 5, "unlike"): 160,
-    ("no-learning", 25, "alike"): 320,
-    ("no-learning", 5, "alike"): 384,
-    ("no-reciprocity", 25, "alike"): 320,
-    ("no-reciprocity", 5, "alike"): 384,
-    ("no-learning", 25, "unlike"): 96,
-    ("no-learning", 5, "unlike"): 128,
-    ("no-reciprocity", 25, "unlike"): 96,
-    ("no-reciprocity", 5, "unlike"): 128,
-    ("nu1", 25, "alike"): 128,
-    ("nu1", 25, "unlike"): 128,
-    ("nu1", 5, "alike"): 128,
-    ("nu1", 5, "unlike"): 128,
+NULL_DRAWS = 19
+"""The fewest with which a simulated test can reject at 5%."""
+ADDED, NO_LEARNING = f"{MODEL}+reciprocity", {"beta0": 1, "beta1": 0}
+WORLDS = {"basic": TRUTH, "no learning": TRUTH | {"beta1": 0}, "reciprocity": rl.papers.estimates(ADDED)}
+DESIGNS = [(sessions, kind) for sessions in (25, 5) for kind in ("alike", "unlike")]
+TRIALS = {
+    "intervals": {25: 100, 5: 150},
+    "basic": {25: 200, 5: 200},
+    "no learning": {25: 200, 5: 200},
+    "reciprocity": {25: 40, 5: 40},
 }
+TESTS = {
+    "no rule learning": (("no learning", "no-learning"), ("basic", "no-learning")),
+    "no added rule": (("basic", "no-reciprocity"), ("reciprocity", "no-reciprocity")),
+    "one coefficient": (("basic", "nu1"), ("basic", "half of nu1")),
+}
+"""For each, the world and the null that give its size, and those that give its power."""
 
 
 def target(job):
     """What one fit for all sessions estimates where they differ: its value on 3,000 of them."""
     (_, sessions, kind), _ = job
-    data = experiment(sessions, kind, TRUTH, "target", times=3000 // sessions)
-    return Refitter(rl.model(MODEL).spec, {}, [TRUTH])(data, np.random.default_rng(0)).named
+    likelihood = rl.model(MODEL).likelihood(experiment(sessions, kind, TRUTH, "target", times=3000 // sessions), jobs=1)
+    return Refitter({}, [TRUTH])(likelihood, np.random.default_rng(0), effort=Effort(0, 0, 0)).named
 
 
 def surely_covers(boot, name, value):
-    """Whether the interval will hold the value, whatever the remaining replicates are."""
-    draws, sessions = boot.draws[name].to_numpy(), boot.fit.sample.sessions
-    if profile := boot.profiles.get(name):
-        low, high = accepted(profile, cut_off(0.95, profile.design_effect, sessions))
-    else:
-        low = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=1e9), 0.95, sessions)[0]
-        high = percentile_interval(np.pad(draws, (0, DRAWS - len(draws)), constant_values=-1e9), 0.95, sessions)[1]
-    return low <= value <= high
+    """Whether the interval is settled in holding the value or not, whatever the remaining replicates are."""
+    draws = boot.draws[name].to_numpy()
+    low, high = (
+        percentile_interval(
+            np.pad(draws, (0, DRAWS - len(draws)), constant_values=far), 0.95, *boot.resampled.get(name, ())
+        )[end]
+        for end, far in enumerate((1e9, -1e9))
+    )
+    return name in boot.curves or low <= value <= high
 
 
 def coverage(fit, truth, seed):
@@ -65,69 +63,77 @@ def coverage(fit, truth, seed):
     A parameter without an estimate has no interval, and is left out.
     """
     truth = {name: value for name, value in truth.items() if name in fit.free}
+    if fit.sample.clusters < 10:
+        curves = intervals.curves(fit, list(truth), intervals.WIDEST, Workers(1))
+        ends = {name: curve.interval(0.95) for name, curve in curves.items()}
+        return {name: bool(ends[name][0] <= value <= ends[name][1]) for name, value in truth.items()}
     boot = fit.bootstrap(2, seed=seed, jobs=1)
-    while len(boot.draws) < DRAWS:
-        if all(surely_covers(boot, name, value) for name, value in truth.items()):
-            return dict.fromkeys(truth, True)
+    while len(boot.draws) < DRAWS and not all(surely_covers(boot, *pair) for pair in truth.items()):
         boot = boot.extend(3, jobs=1)
-    ends = boot.ci()
-    return {name: bool(ends["low"][name] <= value <= ends["high"][name]) for name, value in truth.items()}
+    ends, early = boot.ci(), len(boot.draws) < DRAWS
+    return {
+        name: (early and name not in boot.curves) or bool(ends["low"][name] <= value <= ends["high"][name])
+        for name, value in truth.items()
+    }
 
 
-def _cheapest_first(replicate):
-    """Every simulated pair of statistics, with those that need the whole search last."""
-    hasty, pairs = replace(replicate, rival=None), []
-    for number in range(NULL_DRAWS):
-        pairs.append(hasty(number))
-        if not replicate.is_near(pairs[-1][0]):
-            yield pairs[-1]
-    statistics = np.array(pairs)[:, 0]
-    for number in np.argsort(-statistics).tolist():
-        if replicate.is_near(statistics[number]):
-            yield pairs[number] if testing.is_far_from_significance(replicate.rival, statistics) else replicate(number)
+def rejects(null, alternative, seed):
+    """Whether `rl.lr_test` rejects at 5%. The score test needs no fit of the alternative."""
+    full = rl.model(alternative).likelihood(null.data, jobs=1)
+    embedding = nesting_of(null.likelihood, null.fixed, full, {})
+    found = clustered_test(Null.of(null), full, {}, embedding, null.clusters, seed)
+    found = found or rl.lr_test(null, full.model.fit(null.data, jobs=1), bootstrap=NULL_DRAWS, seed=seed, jobs=1)
+    return bool(found.p_value <= 0.05)
 
 
-def size(restricted, full, seed):
-    """Whether `rl.lr_test` with NULL_DRAWS rejects at 5%, with no more simulations than it takes to know."""
-    observed, replicate = testing.prepare(restricted, full, seed)
-    rejects = np.array([observed.statistic > 0, observed.statistic > 0 and full.sample.sessions >= ENOUGH_SESSIONS])
-    pairs = _cheapest_first(replicate)
-    while rejects.any() and (pair := next(pairs, None)):
-        rejects &= [simulated_p_value(own, np.array([x])) < 1 for own, x in zip(observed, pair, strict=True)]
-    chi2 = chi2_p_value(observed.statistic, full.n_parameters - restricted.n_parameters)
-    return {"simulated": bool(rejects[0]), "clustered": bool(rejects[1]), "chi2": chi2 <= 0.05}
-
-
-def trial(targets, job):
+def trial(targets, seed, job):
     (what, sessions, kind), number = job
-    values = TRUTH | ({"beta1": 0} if what == "no-learning" else {})
-    data, basic = experiment(sessions, kind, values, "trial", what, number), rl.model(MODEL)
-    fit = basic.fit(data, jobs=1)
-    truth = TRUTH if kind == "alike" else targets["target", sessions, kind][0]
-    if what == "coverage":
-        return coverage(fit, {name: truth[name] for name in INTERIOR}, number)
-    if what in truth:
-        return size(basic.fit(data, fix={what: truth[what]}, jobs=1), fit, number)
-    if what == "no-learning":
-        return size(basic.fit(data, fix={"beta0": 1, "beta1": 0}, jobs=1), fit, number)
-    return size(fit, rl.model(f"{MODEL}+reciprocity").fit(data, jobs=1), number)
+    data = experiment(sessions, kind, WORLDS.get(what, TRUTH), "trial", what, seed, number)
+    fit, truth = (
+        partial(rl.model(MODEL).fit, data, jobs=1),
+        TRUTH if kind == "alike" else targets["target", sessions, kind][0],
+    )
+    if what == "intervals":
+        return coverage(fit(), {name: truth[name] for name in INTERIOR}, number)
+    nulls = {
+        "no-learning": (NO_LEARNING, MODEL),
+        "no-reciprocity": ({}, ADDED),
+        "nu1": ({"nu1": truth["nu1"]}, MODEL),
+        "half of nu1": ({"nu1": truth["nu1"] / 2}, MODEL),
+    }
+    # Power needs fewer trials than size does.
+    wanted = [
+        name
+        for size, power in TESTS.values()
+        for world, name in ([size, power] if number < 40 else [size])
+        if world == what
+    ]
+    return {name: rejects(fit(fix=nulls[name][0]), nulls[name][1], number) for name in wanted}
 
 
 def main():
     options = store.arguments(__doc__, "calibration.jsonl")
-    targets = store.run(target, TARGETS, options.store, jobs=options.jobs)
-    results = store.run(partial(trial, targets), COUNTS, options.store, options.scale, options.jobs)
-    intervals, tests = [], []
-    for (what, sessions, kind), trials in results.items():
-        if what == "coverage":
-            rates = [store.rate([t[name] for t in trials if name in t]) for name in INTERIOR]
-            intervals.append([sessions, kind, len(trials), *rates])
-        else:
-            rates = {key: store.rate([t[key] for t in trials]) for key in ("simulated", "clustered", "chi2")}
-            rates |= {} if sessions >= ENOUGH_SESSIONS else {"clustered": "–"}
-            tests.append([sessions, kind, what, len(trials), *rates.values()])
-    print(store.markdown(["sessions", "they are", "trials", *INTERIOR], intervals), end="\n\n")
-    print(store.markdown(["sessions", "they are", "null", "trials", "simulated p", "clustered p", "χ²"], tests))
+    targets = store.run(
+        target, {("target", *design): 1 for design in DESIGNS if "unlike" in design}, options.store, jobs=options.jobs
+    )
+    counts = {(what, *design): trials[design[0]] for what, trials in TRIALS.items() for design in DESIGNS}
+    results = store.run(
+        partial(trial, targets, options.seed), store.chosen(counts, options), options.store, options.scale, options.jobs
+    )
+
+    def rate(world, design, name):
+        return store.rate([own[name] for own in results.get((world, *design), ()) if name in own])
+
+    covered = [[*design, *(rate("intervals", design, name) for name in INTERIOR)] for design in DESIGNS]
+    print(store.markdown(["sessions", "they are", *INTERIOR], covered), end="\n\n")
+    rejected = [
+        [*design, *(rate(world, design, name) for pair in TESTS.values() for world, name in pair)] for design in DESIGNS
+    ]
+    print(
+        store.markdown(
+            ["sessions", "they are", *(f"{test}: {part}" for test in TESTS for part in ("size", "power"))], rejected
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from rulelearning.report.progress import progress_bar
+from rulelearning.core.progress import progress_bar
 
 from rulelearning.core.parallel import Workers
 
@@ -14,6 +14,8 @@ def arguments(description, store):
     parser.add_argument("--store", type=Path, default=Path("build") / store, help="the file of finished trials")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of trials")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--seed", type=int, default=1, help="another gives fresh trials; name another store with it")
+    parser.add_argument("--only", default="", help="run only the cells whose name has this text")
     return parser.parse_args()
 
 
@@ -32,8 +34,14 @@ def run(trial, counts, path, scale=1, jobs=None):
     return {cell: [done[cell, n] for n in range(count)] for cell, count in counts.items()}
 
 
+def chosen(counts, options):
+    return {cell: count for cell, count in counts.items() if options.only in " ".join(map(str, cell))}
+
+
 def rate(hits):
     """A percentage with its standard error. Each entry is one trial's share of hits."""
+    if not hits:
+        return "–"
     mean = sum(hits) / len(hits)
     variance = sum((hit - mean) ** 2 for hit in hits) / max(len(hits) - 1, 1)
     return f"{100 * mean:.1f} ± {100 * (variance / len(hits)) ** 0.5:.1f}"

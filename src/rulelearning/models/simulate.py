@@ -28,41 +28,35 @@ _BLOCKS_AT_ONCE = 10_000
 
 def simulate_params(model: Model, empty: Experiment, params: Values, seed: int, jobs: int = 1) -> Experiment:
     """As `simulate`, from users' values. One that is left out must have no effect in this design."""
-    blanks: list[str] = []
+    blank = []
 
-    def vector(likelihood: Likelihood, _: int) -> Floats:
+    def vector(likelihood: Likelihood) -> Floats:
         numbers = likelihood.parameters.numbers(params)
-        blanks.extend(name for name in likelihood.parameters.names if np.isnan(numbers.get(name, np.nan)))
+        blank.append(any(np.isnan(numbers.get(name, np.nan)) for name in likelihood.parameters.names))
         return likelihood.parameters.vector(numbers)
 
     data = simulate(model, empty, vector, seed, jobs)
-    if blanks:
+    if any(blank):
         model.likelihood(data, jobs=1).vector(params, "this design")
     return data
 
 
 def simulate(
-    model: Model,
-    empty: Experiment,
-    values: Callable[[Likelihood, int], Floats],
-    seed: int,
-    jobs: int = 1,
-    *,
-    by_session: bool = False,
+    model: Model, empty: Experiment, values: Callable[[Likelihood], Floats], seed: int, jobs: int = 1
 ) -> Experiment:
-    """Fill an experiment's slots, but for its gaps. `values` is asked for each batch, which may be one session."""
+    """Fill an experiment's slots, but for its gaps. `values` puts the parameters in a likelihood's order."""
     require_feedback(empty)
     rescaled_sides(empty.sides, empty.rescale if model.rescale is None else model.rescale)
     empty = replace(empty, rescale="game") if model.rescale is True else empty
     model = model.bound_to(empty, level := model.default_level(empty.feedback, empty.anonymous))
     blocks = sum(mix.grid.size ** (len(mix.axes) - 1) if mix.base.grid else 1 for mix in model.types)
     learners = empty.n_subjects if level == "individual" else np.ones_like(empty.n_subjects)
-    batch = np.arange(empty.n_sessions) if by_session else np.cumsum(learners) * blocks // _BLOCKS_AT_ONCE
+    batch = np.cumsum(learners) * blocks // _BLOCKS_AT_ONCE
     batches = np.split(np.arange(empty.n_sessions), np.flatnonzero(np.diff(batch)) + 1)
 
     def play(number: int) -> Ints:
         likelihood = Likelihood(model, empty_streams(empty.take(batches[number]), level, model.rescale))
-        return _play_together(likelihood, values(likelihood, number), seeds.generator(seed, "choices", number))
+        return _play_together(likelihood, values(likelihood), seeds.generator(seed, "choices", number))
 
     with ThreadPoolExecutor(jobs) as pool:
         actions = list((pool.map if len(batches) > 1 else map)(play, range(len(batches))))
@@ -142,7 +136,7 @@ class Simulator:
         return cls(likelihood.model, likelihood.streams.data.design, values, alone)
 
     def __call__(self, rng: np.random.Generator) -> Experiment:
-        return simulate(self.model, self.design.layout(rng), lambda *_: self.values, int(rng.integers(2**62)))
+        return simulate(self.model, self.design.layout(rng), lambda _: self.values, int(rng.integers(2**62)))
 
     def likelihood(self, rng: np.random.Generator) -> Likelihood:
         """The model's likelihood on new data."""
