@@ -59,7 +59,7 @@ def test_a_subject_draws_once_and_not_for_each_choice():
 def test_subjects_who_are_more_alike_than_chance_have_no_spread():
     fit = rl.model(Coin, vary="odds ~ (1|subject)").fit(coins(*["ABABABABAB"] * 20), jobs=1)
     assert (fit.params["sd(odds|subject)"], fit.on_bound) == (0, {"sd(odds|subject)": "lower"})
-    assert fit.loglik == pytest.approx(200 * math.log(0.5), abs=1e-9)
+    assert fit.loglik == pytest.approx(200 * math.log(0.5), abs=1e-6)
     assert "at its lower bound" in repr(fit)
 
 

@@ -82,7 +82,7 @@ def test_a_resample_keeps_each_treatments_number_of_sessions():
 def test_a_slope_in_a_column_that_varies_within_sessions_gets_the_score_test():
     frames = [
         rl.model("uniform+inertia")
-        .simulate(rl.Design([["16"]], periods=15, subjects=2, repeat=10), {"delta_inertia": x}, seed=k)
+        .simulate(rl.Design([["16"]], periods=15, subjects=3, repeat=10), {"delta_inertia": x}, seed=k)
         .to_frame()
         .assign(age=age)
         for k, (age, x) in enumerate([(18, 0.27), (24, 0.5), (30, 0.73)])

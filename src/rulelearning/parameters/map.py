@@ -45,7 +45,7 @@ class ParameterMap:
         self.stand_ins = [0.0 if p.kind in ("nu", "gain", "mass", "shift", "sd") else p.inside() for p in self.bounds]
         """For values that have no effect."""
         self.sds = [i for i, bounds in enumerate(self.bounds) if bounds.kind == "sd"]
-        self._picks = self._source.size > len(self.names) or (self._source.ravel() != range(self._source.size)).any()
+        self._picks = not np.array_equal(self._source, [[range(len(self.names))]])
 
         rows = np.unique(np.concatenate(self._source), axis=0)
         self.mass_groups = sorted({tuple(row[group].tolist()) for row in rows for group in layout.masses})
