@@ -27,7 +27,7 @@ def _seen(streams: Streams, side: int, cells: Ints | None, columns: Sequence[Nod
     """Columns of the data, by their names, in these cells or in all, for games like this one."""
     found: dict[str, Floats] = {}
     if cells is None:
-        found = {"counts": streams.counts, "chosen": streams.counts @ np.ones((streams.counts.shape[1], 1))}
+        found = {"counts": streams.counts, "chosen": np.einsum("cj->c", streams.counts)[:, None]}
     for part in {column.data.removesuffix(" known") for column in columns} - found.keys():
         found[part], known = seen_part(streams, part, cells, streams.sides[side])
         found[f"{part} known"] = known.astype(float)
@@ -138,7 +138,7 @@ class CompiledRule:
         self.streams, self._count = streams, len(parameters)
         sources = {"shares": streams.shown, "own_shares": streams.own_role, "payoffs": streams.earned}
         gaps = [part for part, source in sources.items() if np.isnan(source[:, 0]).any()]
-        if not (streams.counts @ np.ones(streams.counts.shape[1])).all():
+        if not np.einsum("cj->c", streams.counts).all():
             gaps.append("choice")
         sides = np.unique(streams.side[streams.run_starts[:-1]]).tolist()
         traced = trace(rule, [streams.sides[i] for i in sides], parameters, gaps, streams.own_role is streams.shown)
