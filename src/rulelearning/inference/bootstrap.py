@@ -125,6 +125,8 @@ class Bootstrap(Result):
         for name in self.fit.free:
             if self.draws[name].count() < 2:
                 reasons[name] = "under two replicates give it a value"
+            elif name in self.resampled and self.resampled[name][0] == self.resampled[name][1]:
+                reasons[name] = f"it has one {self.noun}, which cannot be resampled"
             elif spread[name] <= _AT_BOUND * min(1, self.fit.limits[name][1] - self.fit.limits[name][0]):
                 reasons[name] = (
                     f"every replicate {'is on the bound' if name in self.fit.on_bound else 'has the same value'}"

@@ -88,5 +88,5 @@ def permutation_test(
     # Levels of one size can swap their clusters without changing the statistic.
     ties = sizes + ([] if term.kind == "linear" else list(Counter(sizes).values()))
     least = math.exp(sum(math.lgamma(size + 1) for size in ties) - math.lgamma(len(values) + 1))
-    least = min(max(least, 1 / len(labels)), 1.0)
+    least = min(max(round(least, 12), 1 / len(labels)), 1.0)
     return max(float((largest >= largest[0] * (1 - 1e-9)).mean()), least), least
