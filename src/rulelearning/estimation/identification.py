@@ -17,8 +17,13 @@ def _idle(likelihood: Likelihood, space: Space, values: Floats) -> list[str]:
     if likelihood.nodes is not None:
         # Any few nodes show whether there is an effect.
         likelihood = likelihood.with_nodes(likelihood.nodes.unadapted(4))
-    with np.errstate(all="ignore"):
-        flat = ~(np.abs(likelihood.information(values, outer=True)[2]).max(axis=0, initial=0) > 1e-7)
+    # One stream usually shows that all have an effect.
+    first = likelihood.unit_of_stream == likelihood.unit_of_stream[likelihood.active[0]]
+    for own in [likelihood.weighted(first), likelihood] if len(likelihood.active) > 4 else [likelihood]:
+        with np.errstate(all="ignore"):
+            flat = ~(np.abs(own.information(values, outer=True)[2]).max(axis=0, initial=0) > 1e-7)
+        if not flat[space.places].any():
+            break
     values, idle, stand_ins = values.copy(), [], likelihood.parameters.stand_ins
     for name, place, kind in zip(space.names, space.places, space.kinds, strict=True):
         if (flat[place] or (kind == "theta" and likelihood.streams.opens_run.all())) and not likelihood.has_effect(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from rulelearning.estimation.optimize.local import ROUGH
+from rulelearning.estimation.optimize.local import FINE, ROUGH
 from rulelearning.models.likelihood import Likelihood
 
 _TINY = 2000
@@ -23,6 +23,10 @@ class Effort(NamedTuple):
     trusts: bool = True
     """Whether agreement among the first starts cuts the search short."""
     tolerance: float = ROUGH
+    near: float = 0.5
+    """A local search ends when it aims this near a known maximum, in log-likelihood."""
+    final: float = FINE
+    """The tolerance of the last local search."""
     varied: bool = False
     """Whether local searches alternate between two kinds of information, and θ̄ is often moved to another step."""
 
@@ -36,15 +40,15 @@ class Effort(NamedTuple):
             return self
         if likelihood.work < _TINY:
             return Effort(
-                self.first * 5 // 3, self.wide * 5, self.perturbations * 9 // 2, False, 2 * ROUGH, varied=True
+                self.first * 5 // 3, self.wide * 5, self.perturbations * 9 // 2, False, 2 * ROUGH, 0, varied=True
             )
         if len(likelihood.active) == 1 and likelihood.streams.level == "individual":
-            return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.perturbations * 3 // 7, False, 3 * ROUGH)
+            return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.perturbations * 3 // 7, False, 3 * ROUGH, 0)
         return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
 
 
 FULL = Effort(first=12, wide=24, perturbations=56)
-REFIT = Effort(first=4, wide=2, perturbations=8)
+REFIT = Effort(first=4, wide=2, perturbations=8, final=100 * FINE)
 """For data that are like those of a fit whose maxima are known."""
-TEST = Effort(first=6, wide=4, perturbations=12)
+TEST = Effort(first=6, wide=4, perturbations=12, final=100 * FINE)
 """For an alternative on data from its null, where the parameters that the null lacks make many low maxima."""

@@ -7,6 +7,7 @@ that L-BFGS-B needs. BFGS updates take over near the top, where the information 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +24,8 @@ _SCORING_UNTIL = 0.3
 class Maximum(NamedTuple):
     loglik: float
     values: Floats
+    precise: bool = True
+    """False where the log-likelihood may be in single precision."""
 
 
 class Objective(Protocol):
@@ -45,15 +48,22 @@ def local_search(
     rival: float = -math.inf,
     outer: bool = False,
     steps: int = 300,
+    precise: bool = True,
+    known: Sequence[tuple[Floats, Maximum]] = (),
+    near: float = 0.0,
 ) -> Maximum:
-    """Search from a point. Below a `rival` maximum, give up once the steps promise little of the gap."""
+    """Search from a point. Below a `rival` maximum, give up once the steps promise little of the gap.
+
+    A search ends at a `known` maximum, given with its point, once a step aims at it: where the quadratic model is
+    within `near` of its top there, and foretells the height about as closely.
+    """
 
     def survey(at: Floats, scoring: bool) -> tuple[float, Floats, Floats | None]:
         values, jacobian = space.values(at)
         if not scoring:
-            loglik, gradient = objective.gradient(values, jobs)
+            loglik, gradient = objective.gradient(values, jobs, precise=precise)
             return loglik, gradient @ jacobian, None
-        loglik, gradient, roots = objective.information(values, jobs, outer=outer)
+        loglik, gradient, roots = objective.information(values, jobs, precise=precise, outer=outer)
         roots = roots @ jacobian
         return loglik, gradient @ jacobian, roots.T @ roots + ridge
 
@@ -69,6 +79,11 @@ def local_search(
             promise, length = best_step(curvature, gradient, point, radius, trial, work)
             if not promise > (tolerance * max(1, 4 * (rival - loglik))) or length < 1e-9:
                 break
+            for place, maximum in known:
+                if loglik < maximum.loglik and abs(loglik + promise - maximum.loglik) < 2 * near:
+                    miss = trial - place
+                    if miss @ curvature @ miss < 2 * near:
+                        return maximum
             reached, new_gradient, information = survey(trial, scoring)
             gain, moved = reached - loglik, trial - point
             if not math.isfinite(gain + new_gradient.sum()):
@@ -78,7 +93,7 @@ def local_search(
             if gain > 0:
                 point, loglik, gradient = trial, reached, new_gradient
                 curvature = curvature if information is None else information
-                scoring = scoring and gain > _SCORING_UNTIL
+                scoring = gain > _SCORING_UNTIL
             if gain < -3 * promise and length < 0.05 and np.abs(moved[jumpy]).max(initial=0) > 1e-7:
                 # The likelihood jumps in θ̄ where a best reply switches. Close in on that edge alone.
                 radius[jumpy] = 0.3 * np.abs(moved[jumpy])
@@ -86,4 +101,4 @@ def local_search(
                 np.minimum(radius, 0.4 * length, out=radius)
             elif gain > 0.6 * promise:
                 np.maximum(radius, np.minimum(np.where(jumpy, 2 * np.abs(moved), 2 * length), 0.5), out=radius)
-    return Maximum(loglik if math.isfinite(loglik) else -math.inf, space.values(point)[0])
+    return Maximum(loglik if math.isfinite(loglik) else -math.inf, space.values(point)[0], precise)

@@ -6,13 +6,14 @@ import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.parallel import Workers
 from rulelearning.estimation.optimize.effort import FULL, Effort
-from rulelearning.estimation.optimize.local import FINE, Maximum, local_search
+from rulelearning.estimation.optimize.local import Maximum, local_search
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.parameter import SMALLEST_MASS
 from rulelearning.parameters.space import Space
@@ -28,6 +29,8 @@ have a small σ; a single subject's often have a long memory and a large gain as
 _ROUND = 8
 """Local searches that run side by side. It is fixed, so that results do not depend on the number of cores."""
 _WORTH_THREADS = 4000
+_PART_WORK, _PART_STREAMS, _FEWEST_PARTS = 5000, 4, 3
+"""Data are cut into parts with at least this much work and so many streams, if that makes enough parts."""
 
 
 Start = tuple[Space, Floats]
@@ -97,13 +100,44 @@ class Search:
     def add(self, maxima: Sequence[Maximum]) -> None:
         self.maxima = sorted([*self.maxima, *maxima], key=lambda maximum: -maximum.loglik)
 
-    def local(self, starts: Sequence[Start], *, polish: bool = False, rival: float = -math.inf) -> list[Maximum]:
-        tolerance = FINE if polish else self._effort.tolerance
+    @cached_property
+    def _part_count(self) -> int:
+        count = min(self.likelihood.work // _PART_WORK, len(self.likelihood.active) // _PART_STREAMS)
+        return count if count >= _FEWEST_PARTS else 0
+
+    def _approach(self, start: Start, number: int, jobs: int) -> Floats:
+        """The point reached on a part of the streams. Far from any maximum, a part shows the way as well as all do."""
+        likelihood, (space, point) = self.likelihood, start
+        weights, own = (
+            np.zeros(len(likelihood.streams)),
+            likelihood.active[number % self._part_count :: self._part_count],
+        )
+        weights[own] = 1.0 if likelihood.weights is None else likelihood.weights[own]
+        found = local_search(likelihood.weighted(weights), space, point, 1.0, jobs=jobs, precise=False, steps=30)
+        return space.point(found.values)
+
+    def local(self, starts: Sequence[Start], *, polish: bool = False, far: bool = False) -> list[Maximum]:
+        """Search from each start. Those that are `far` from any maximum begin on a part of the streams."""
+        effort, done = self._effort, len(self.ends)
+        leaders = [maximum for maximum in self.distinct(4) if not maximum.precise and math.isfinite(maximum.loglik)]
+        known = [(*self.start_at(maximum.values), maximum) for maximum in leaders if effort.near]
 
         def one(number: int, jobs: int = 1) -> Maximum:
             space, point = starts[number]
-            outer = self._effort.varied and number % 2 == 1
-            return local_search(self.likelihood, space, point, tolerance, jobs=jobs, rival=rival, outer=outer)
+            if polish:
+                return local_search(self.likelihood, space, point, effort.final, jobs=jobs)
+            return local_search(
+                self.likelihood,
+                space,
+                self._approach(starts[number], done + number, jobs) if far and self._part_count else point,
+                effort.tolerance,
+                jobs=jobs,
+                rival=leaders[0].loglik if leaders else -math.inf,
+                outer=effort.varied and number % 2 == 1,
+                precise=False,
+                known=[(place, maximum) for face, place, maximum in known if face is space],
+                near=effort.near,
+            )
 
         if len(starts) >= self.jobs > 1 and self.likelihood.work > _WORTH_THREADS:
             with ThreadPoolExecutor(self.jobs) as pool:
@@ -122,16 +156,20 @@ class Search:
     def run(self, effort: Effort, known: Sequence[Floats] = ()) -> Maximum:
         """Search, beginning with any `known` values."""
         if not len(self.space):
-            return self.local([(self.space, np.empty(0))])[0]
+            return self.local([(self.space, np.empty(0))], polish=True)[0]
         self._planned, self._effort = effort.first + effort.wide + effort.perturbations, effort
         self._report(0)
         fresh = self.space.draw(self.rng, max(effort.first - len(known), effort.first // 2))
-        self.local([*map(self.start_at, known), *((self.space, point) for point in fresh)])
+        starts = [(self.space, point) for point in fresh]
+        self.local([*map(self.start_at, known)])
+        if not known:
+            self.local(starts[:2], far=True)
+        self.local(starts if known else starts[2:], far=True)
         if effort.trusts and self.agreed >= _SMOOTH * len(self.ends):
             self._perturb_until_stuck(effort.perturbations // 8)
         else:
             for done in range(0, effort.wide, _ROUND):
-                self.local([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], rival=self.best.loglik)
+                self.local([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], far=True)
             self._perturb_until_stuck(effort.perturbations)
         self._finish()
         self._report(self._planned)
@@ -144,7 +182,7 @@ class Search:
             height, leaders, count = self.best.loglik, self.distinct(6), min(_ROUND, patience - stuck)
             self._planned = len(self.ends) + patience - stuck
             parents = (self.rng.geometric(0.4, count) - 1) % len(leaders)
-            self.local([self._perturbed(leaders[parent]) for parent in parents], rival=height)
+            self.local([self._perturbed(leaders[parent]) for parent in parents])
             if patience >= _ROUND and self.best.loglik > scanned + SAME_MAXIMUM:
                 self._scan_theta()
                 scanned = self.best.loglik
@@ -176,13 +214,15 @@ class Search:
             if kind == "theta":
                 trials = np.tile(self.best.values, (24, 1))
                 trials[:, place] = (np.arange(24) + self.rng.random()) / 24
-                logliks = [self.likelihood.loglik(trial, self.jobs) for trial in trials]
+                logliks = [self.likelihood.loglik(trial, self.jobs, precise=False) for trial in trials]
                 if max(logliks) > self.best.loglik:
                     self.local([self.start_at(trials[np.argmax(logliks)])])
 
     def _finish(self) -> None:
         """Polish the best maximum, and remove the rules that it does as well without."""
-        self.local([self.start_at(self.best.values)], polish=True)
+        polished = self.local([self.start_at(self.best.values)], polish=True)[0]
+        # Single precision may have put a maximum that is really this one a little above it.
+        self.maxima = [own for own in self.maxima if own.precise or own.loglik < polished.loglik - SAME_MAXIMUM]
         for name, place in self._masses.items():
             best = self.best
             if 0 < best.values[place] < 1000 * SMALLEST_MASS:
