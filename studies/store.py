@@ -4,9 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from rulelearning.core.progress import progress_bar
-
 from rulelearning.core.parallel import Workers
+from rulelearning.core.progress import progress_bar
 
 
 def arguments(description, store):

@@ -1,7 +1,5 @@
 """Simulated experiments whose sessions are alike, or have parameters of their own."""
 
-import numpy as np
-
 import rulelearning as rl
 from rulelearning.core import seeds
 from rulelearning.data.builtin import DESIGN_ARGUMENTS

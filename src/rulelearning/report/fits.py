@@ -64,10 +64,8 @@ def cautions(fit: Fit) -> list[str]:
             f'Let them, with --vary "{name} ~ (1|subject)" (in Python, vary="{name} ~ (1|subject)").'
         )
     if fit.level == "population" and fit.sample.feedback != "session":
-        notes.append(
-            f"Subjects saw only their {fit.sample.feedback}, but the population level takes them to see "
-            "their whole session."
-        )
+        seen = "group's statistic" if fit.sample.feedback == "statistic" else fit.sample.feedback
+        notes.append(f"Subjects saw only their {seen}, but the population level takes them to see their whole session.")
     return notes
 
 

@@ -17,8 +17,8 @@ from rulelearning.data import papers
 from rulelearning.data.design import Design
 from rulelearning.data.io.write import csv_text
 from rulelearning.games.game import Game
-from rulelearning.games.rescaling import hidden_difference
 from rulelearning.games.io.files import USUAL_NAME, games_toml, read_games
+from rulelearning.games.rescaling import hidden_difference
 from rulelearning.rules.grid import Grid
 
 
