@@ -23,10 +23,6 @@ _NO_MEMORY = np.empty((0, 0))
 _LENGTHS: dict[tuple[Any, ...], int] = {}
 
 
-def working_memory(rows: int, length: int) -> Floats:
-    return np.empty((rows, length))
-
-
 def _require(holds: bool, what: str) -> None:
     if not holds:
         raise ValueError(f"the kernel's {what} have the wrong shape")
@@ -49,7 +45,7 @@ class _Job:
     def _memory(self, request: Request, rows: int) -> Floats:
         if (key := (*self._sizes, request.gradient)) not in _LENGTHS:
             _LENGTHS[key] = self._call(request, _NO_MEMORY, np.zeros(2, np.int64), False)
-        return working_memory(rows, _LENGTHS[key])
+        return np.empty((rows, _LENGTHS[key]))
 
     def run(self, request: Request, waits: bool) -> None:
         """Take tasks until none is left, and, if it `waits`, until other threads are done too."""

@@ -212,7 +212,7 @@ _elementwise(min, _smaller)
 exp2, exponent = _mapping(_exp2), _mapping(_exponent)
 fold, fold_largest = _folding(_add), _folding(_larger)
 last = _folding(None)
-total, smallest = _reduction(_add), _reduction(_smaller)
+total, largest, smallest = _reduction(_add), _reduction(_larger), _reduction(_smaller)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -85,6 +85,7 @@ class Propensities(NamedTuple):
     by_tangent: Table  # [tangent]: of w
     prior: Table  # [row]: w¹, but for the row's share
     first: Table  # [row]: w¹ in this run; −∞ where the row has no rule
+    exists: Table  # pieces of rows: 0, or −∞ there
     norm: Table  # [axis, 3]: ln(1 + the sum of exp(w¹) over the axes from this one on), and moments
     level: Table  # [row]: a
     level_by_tangent: Table  # [tangent]
@@ -130,6 +131,7 @@ def carve(at: int, plan: Plan, n: Sizes) -> tuple[Propensities, Workspace, int]:
     by_tangent, at = take(at, 1, n.tangents, one)
     prior, at = take(at, 1, n.rows, one)
     first, at = take(at, 1, n.rows, one)
+    exists, at = take(at, 1, n.pieces, _PIECE)
     norm, at = take(at, len(plan.points) + 1, 3, one)
     level, at = take(at, 1, n.rows, one)
     level_by_tangent, at = take(at, 1, n.tangents, one)
@@ -144,7 +146,7 @@ def carve(at: int, plan: Plan, n: Sizes) -> tuple[Propensities, Workspace, int]:
     grid_scores, at = take(at, 1, -(-len(plan.grid_slots) // PIECE), _PIECE)
     play, at = take(at, 1, -(-n.actions // PIECE), _PIECE)
     return (
-        Propensities(state, by_tangent, prior, first, norm, level, level_by_tangent),
+        Propensities(state, by_tangent, prior, first, exists, norm, level, level_by_tangent),
         Workspace(present, scale, value, lever, pull, prior_pull, reward, law_scores, grid_scores, play),
         at,
     )

@@ -77,8 +77,10 @@ def open_run(
         for part in range(BY_TAU):
             p.state[part, piece] *= tau
         p.state[BY_FIRST, piece] += 1.0
+        p.exists[piece] = -math.inf
     for row in range(n.rows):
         p.first[row] = p.prior[row] + plan.share[side, row]
+        floats(p.exists)[row] = 0.0 if p.first[row] > -math.inf else -math.inf
         state[W * n.pieces, row] += p.first[row] if p.first[row] > -math.inf else 0.0
         slot, first = plan.level_slots[h.variant[cell], row, _TAU], plan.aspiration[side, row]
         p.level[row] = first + values[slot] * (p.level[row] - first) if carries and slot >= 0 else first

@@ -15,19 +15,27 @@ from rulelearning.engine.mixture.arrays import (
     Propensities,
     Sizes,
     Tables,
+    W,
     Workspace,
     tabled,
 )
-from rulelearning.engine.simd import LOG2_E, PIECE, Table, exp2, filled, floats, table, total
+from rulelearning.engine.simd import LOG2_E, PIECE, Table, exp2, filled, floats, largest, table, total
 
 _PIECE = ((0.0,) * PIECE,)
 
 
 @step
+def _sum_at(array: Floats, cell: int, k: int, columns: int) -> Table:
+    return table(array.ctypes.data + cell * array.strides[0] + k * array.strides[1], columns, _PIECE)
+
+
+@step
 def find_present(p: Propensities, work: Workspace, plan: Plan, n: Sizes, ends_run: bool, ends_stream: bool) -> None:
-    for row in range(n.rows):
-        omitted = (ends_run & plan.rows[row].omit_run_end) | (ends_stream & plan.rows[row].omit_stream_end)
-        floats(work.present)[row] = floats(p.state)[row] if p.first[row] > -math.inf and not omitted else -math.inf
+    for piece in range(n.pieces):
+        work.present[piece] = p.state[W, piece] + p.exists[piece]
+    for row in range(n.columns, n.rows * ends_run):
+        if plan.rows[row].omit_run_end or (ends_stream and plan.rows[row].omit_stream_end):
+            floats(work.present)[row] = -math.inf
 
 
 @step
@@ -35,9 +43,15 @@ def log_sum(
     work: Workspace, plan: Plan, n: Sizes, tables: Tables, cell: int, place: int, in_grid: int, k: int, j: int
 ) -> tuple[float, bool]:
     """ln Σ exp(w) · play of action j, or of all if j is −1; and whether the grid's k-th sum leaves it in doubt."""
-    present, scale, value, top = floats(work.present), floats(work.scale), floats(work.value), -1e300
-    for row in range(n.columns):
-        scale[row], value[row] = present[row] + tables.grid.scale[in_grid, k, row], tables.grid.value[in_grid, k, row]
+    present, scale, value = floats(work.present), floats(work.scale), floats(work.value)
+    scales, values = _sum_at(tables.grid.scale, in_grid, k, 0), _sum_at(tables.grid.value, in_grid, k, 0)
+    tops = filled(work.scale, -1e300)
+    for piece in range(n.columns // PIECE):
+        work.scale[piece], work.value[piece] = work.present[piece] + scales[piece], values[piece]
+        tops = max(tops, work.scale[piece])
+    top = largest(tops)
+    for row in range(n.columns // PIECE * PIECE, n.columns):
+        scale[row], value[row] = present[row] + floats(scales)[row], floats(values)[row]
         top = max(top, scale[row])
     grid_top = top if top > -1e300 else -math.inf
     for row in range(n.columns, n.rows):
@@ -52,8 +66,9 @@ def log_sum(
         work.lever[piece] = lever = exp2(min((work.scale[piece] - top) * LOG2_E, 720.0))
         terms += lever * work.value[piece]
     found = total(terms)
+    reciprocal = min(1 / found, 1e300) if found > 0 else 0.0
     for piece in range(n.pieces):
-        work.lever[piece] = min(work.lever[piece] / found, 1e300) if found > 0 else filled(work.lever, 0.0)
+        work.lever[piece] = min(work.lever[piece] * reciprocal, 1e300)
     return top + math.log(found), found < tables.trusted and found < tables.trusted * math.exp(grid_top - top)
 
 
@@ -66,13 +81,13 @@ def add_sum(
     lever, gradient = floats(work.lever), tables.grid.gradient
     for piece in range(n.pieces):
         work.pull[piece] += work.lever[piece] * work.value[piece] * times
-    address = gradient.ctypes.data + in_grid * gradient.strides[0] + k * gradient.strides[1]
-    columns = table(address, gradient.shape[3] // PIECE, _PIECE)
+    columns = _sum_at(gradient, in_grid, k, gradient.shape[3] // PIECE)
     for piece in range(gradient.shape[3] // PIECE):
-        change = filled(columns, 0.0)
+        # Four sums take turns, so that none waits for its own last term.
+        a = b = c = d = filled(columns, 0.0)
         for row in range(n.columns):
-            change += lever[row] * columns[row, piece]
-        work.grid_scores[piece] += times * change
+            a, b, c, d = b, c, d, a + lever[row] * columns[row, piece]
+        work.grid_scores[piece] += times * ((a + b) + (c + d))
     for t in range(n.tangents if j >= 0 else 0):
         tangent = plan.tangents[t]
         if tangent.source >= 0 and tangent.variant in (-1, variant) and lever[tangent.row] > 0:
