@@ -89,6 +89,8 @@ class Summary:
     """The rows of `Fit.spread`."""
     differing: dict[str, float] = field(default_factory=dict)
     """For a pooled fit, the parameter in which subjects plainly differ, if any, with the p-value."""
+    sizes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By cell, such as "Treatment=2": its `choices`, `subjects` and `clusters`."""
 
 
 def clusters_for(likelihood: Likelihood, column: str | None) -> Clusters:
@@ -137,6 +139,8 @@ class Fit(Result):
     """How many of the starts reached the best log-likelihood."""
     meanings: dict[str, str]
     """Each parameter in plain words."""
+    symbols: dict[str, str]
+    """Those of the parameters that have one, before they vary."""
     other_peaks: list[dict[str, float]]
     """The values at the next best maxima, from which refits start too."""
     version: str

@@ -34,6 +34,7 @@ _AS_THEY_ARE: dict[str, Any] = {
     "starts": int,
     "agreed": int,
     "meanings": {str: str},
+    "symbols": {str: str},
     "other_peaks": [{str: float}],
     "version": str,
 }
@@ -65,6 +66,7 @@ _SHAPE = _AS_THEY_ARE | {
             "tests": {str: {"p": _NUMBER_OR_NULL, "least": float, "method": (str, None)}},
             "spread": {str: {str: float}},
             "differing": {str: float},
+            "sizes": {str: {"choices": int, "subjects": (int, None), "clusters": int}},
         },
     ),
 }
@@ -125,7 +127,7 @@ def _damaged(record: dict[str, Any]) -> list[str]:
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     """It had no formulas or notes, was clustered by session, and held no standard errors."""
     added: dict[str, Any] = {"common": [], "levels": {}, "cluster": None, "notes": [], "summary": None}
-    added["integration_error"] = 0.0
+    added |= {"integration_error": 0.0, "symbols": {}}
     if isinstance(data := record.get("data"), dict):
         added["data"] = data | {"clusters": data.get("sessions"), "cluster_noun": "session"}
     return record | added

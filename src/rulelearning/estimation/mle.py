@@ -212,6 +212,7 @@ def fit(
         starts=len(search.ends),
         agreed=max(search.agreed, 1),  # The best may have come from polishing one, or from a nested model.
         meanings={name: bounds.meaning for name, bounds in zip(parameters.names, parameters.bounds, strict=True)},
+        symbols={name: own.symbol for name, own in parameters.layout.parameters.items() if own.symbol},
         other_peaks=[parameters.named(other) for other in others],
         version=__version__,
         source=search.likelihood,

@@ -1,14 +1,37 @@
 """The inference that comes with every fit."""
 
+from typing import Any
+
+import numpy as np
+
+from rulelearning.core.cells import MISSING
 from rulelearning.core.parallel import running
 from rulelearning.estimation.fit import Fit, Summary
 from rulelearning.inference import covariance
 from rulelearning.inference.effects import effects
 from rulelearning.inference.hypotheses import test
 from rulelearning.inference.score import differing_subjects
+from rulelearning.parameters.regressors import by_run, level_name
 
 PLAINLY = 0.01
 """Below this p-value, a pooled fit says that its subjects differ."""
+
+
+def _sizes(fit: Fit) -> dict[str, dict[str, Any]]:
+    streams, layout, sizes = fit.likelihood.streams, fit.likelihood.parameters.layout, {}
+    starts = streams.run_starts[:-1]
+    for term in {term.label: term for own in layout.terms.values() for term in own if term.kind == "cells"}.values():
+        codes = by_run(term, layout.levels[term.label], streams, per_stream=None)
+        choices = np.add.reduceat(streams.counts.sum(axis=1), starts)
+        for code, level in enumerate(layout.levels[term.label]):
+            own = np.unique(streams.stream[starts][codes == code])
+            subjects = len(own) if fit.level == "individual" else int(fit.data.n_subjects[streams.session[own]].sum())
+            sizes[level_name(term, level)] = {
+                "choices": int(choices[codes == code].sum()),
+                "subjects": fit.sample.subjects and subjects,
+                "clusters": len(np.setdiff1d(fit.clusters.of_stream[own], MISSING)),
+            }
+    return sizes
 
 
 def summarise(fit: Fit) -> Summary:
@@ -25,4 +48,5 @@ def summarise(fit: Fit) -> Summary:
             },
             spread={str(name): dict(row) for name, row in fit.spread().iterrows()} if fit.model.random_unit else {},
             differing=dict([differing]) if differing and differing[1] < PLAINLY else {},
+            sizes=_sizes(fit),
         )

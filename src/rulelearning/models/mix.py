@@ -8,7 +8,7 @@ from typing import Literal
 
 from rulelearning.core.errors import ModelError
 from rulelearning.parameters.parameter import Parameter, mass
-from rulelearning.rules.families.evidence import EVIDENCE, Evidence, weight_meaning
+from rulelearning.rules.families.evidence import EVIDENCE, Evidence, weight_index, weight_meaning
 from rulelearning.rules.families.simple import Tremble
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
@@ -44,10 +44,12 @@ def engine_parameters(rule: Rule) -> dict[str, Parameter]:
     """Those of a rule's aspiration level, which the engine moves."""
     parameters = {}
     if rule.overrides("aspiration"):
-        parameters[f"theta_{rule.key}"] = Parameter(0, 1, f"persistence of the {rule.name} rule's aspiration")
+        parameters[f"theta_{rule.key}"] = Parameter(
+            0, 1, f"persistence of the {rule.name} rule's aspiration", symbol=f"θ_{rule.name}"
+        )
         if rule.own_tau:
             parameters[f"tau_{rule.key}"] = Parameter(
-                0, 1, "share of that aspiration carried into a new run", kind="tau"
+                0, 1, "share of that aspiration carried into a new run", symbol=f"τ_{rule.name}", kind="tau"
             )
     return parameters
 
@@ -107,25 +109,32 @@ class Mix:
     def _parameters(self, actions: int) -> Iterator[tuple[str, Parameter]]:
         base = self.base
         for name in sorted(self.axes, key=lambda axis: axis not in EVIDENCE):
-            yield name, Parameter(0, self.grid.top, f"mean {weight_meaning(name)}", kind="nu")
+            meaning = f"mean {weight_meaning(name)}"
+            yield name, Parameter(0, self.grid.top, meaning, symbol=f"ν̄_{weight_index(name)}", kind="nu")
         if base.theta:
-            yield "theta", Parameter(0, 1, "mean weight of the latest period in a forecast", kind="theta")
+            yield "theta", Parameter(0, 1, "mean weight of the latest period in a forecast", symbol="θ̄", kind="theta")
         if base.grid:
             meaning = "spread of the first rules, in grid steps"
-            yield "sigma", Parameter(0.1, 10, meaning, likely=(0.2, 3), log_from=0.1, kind="sigma")
+            yield "sigma", Parameter(0.1, 10, meaning, symbol="σ", likely=(0.2, 3), log_from=0.1, kind="sigma")
         if base.herd:
-            yield "delta_herd", mass("first share of the herd rules")
-            yield "epsilon", mass("first share of uniform trembles")
+            yield "delta_herd", mass("first share of the herd rules", "δ_herd")
+            yield "epsilon", mass("first share of uniform trembles", "ε")
         if base.gain:
             meaning = "share of a rule's log-propensity that is kept"
-            yield "beta0", Parameter(0, 1, meaning, likely=(0.5, 1), log_from=-0.1, kind="beta0")
+            yield "beta0", Parameter(0, 1, meaning, symbol="β_0", likely=(0.5, 1), log_from=-0.1, kind="beta0")
             meaning = "response of rules' propensities to their payoffs"
-            yield "beta1", Parameter(0, 100, meaning, likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain")
+            gain = Parameter(
+                0, 100, meaning, symbol="β_1", likely=(0.05, 10), log_from=0.2, per_payoff=True, kind="gain"
+            )
+            yield "beta1", gain
         if base.grid:
-            yield "tau", Parameter(0, 1, "share of what was learned that carries into a new run", kind="tau")
+            yield (
+                "tau",
+                Parameter(0, 1, "share of what was learned that carries into a new run", symbol="τ", kind="tau"),
+            )
         if base.rule:
             yield from (engine_parameters(base.rule) | dict(base.rule.for_actions(actions))).items()
         for rule in self.added:
-            yield rule.mass_name, mass(f"{'first ' * bool(base.gain)}share of the {rule.name} rule")
+            yield rule.mass_name, mass(f"{'first ' * bool(base.gain)}share of the {rule.name} rule", f"δ_{rule.name}")
             yield from engine_parameters(rule).items()
             yield from rule.for_actions(actions).items()

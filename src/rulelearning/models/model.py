@@ -209,7 +209,7 @@ class Model:
         }
         labels = self.type_names or range(1, len(self.types))
         return own | {
-            name: mass(f"share of subjects of type {label}")
+            name: mass(f"share of subjects of type {label}", f"π_{label}")
             for name, label in zip(self.share_names, labels, strict=False)
         }
 

@@ -21,6 +21,8 @@ class Parameter:
     high: float
     meaning: str = ""
     _: KW_ONLY
+    symbol: str = ""
+    """Its sign in a paper's table, such as "λ" or "N_0", where `_` begins a subscript."""
     likely: tuple[float, float] | None = None
     """Where searches start; the whole range by default."""
     log_from: float | None = None
@@ -44,6 +46,8 @@ class Parameter:
                 f"A parameter has the bounds {self.low!r} and {self.high!r}, and likely={self.likely}. "
                 "Give finite bounds, the lower one first, and a likely range between them."
             )
+        if not isinstance(self.symbol, str):
+            raise ModelError(f'A parameter has the symbol {self.symbol!r}. Give text, such as "λ" or "N_0".')
 
     def for_payoffs(self, span: float) -> Parameter:
         """The bounds in games whose payoffs have this range."""
@@ -65,10 +69,10 @@ class Parameter:
         return low + share * (high - low)
 
 
-def mass(meaning: str) -> Parameter:
-    return Parameter(0, 1, meaning, kind="mass")
+def mass(meaning: str, symbol: str = "") -> Parameter:
+    return Parameter(0, 1, meaning, symbol=symbol, kind="mass")
 
 
 def precision(meaning: str) -> Parameter:
     """A logit's λ."""
-    return Parameter(0, 1000, meaning, likely=(1, 20), log_from=1, per_payoff=True)
+    return Parameter(0, 1000, meaning, symbol="λ", likely=(1, 20), log_from=1, per_payoff=True)

@@ -14,7 +14,7 @@ class WeightedFictitiousPlay(LogitRule):
     individual = True
     parameters = {
         "belief_lambda": precision("response to expected payoffs"),
-        "belief_discount": Parameter(0, 1, "weight of a period against the next one"),
+        "belief_discount": Parameter(0, 1, "weight of a period against the next one", symbol="γ"),
     }
 
     def start(self, game: GameView, params: Params) -> State:

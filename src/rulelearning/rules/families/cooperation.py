@@ -33,8 +33,8 @@ class TitForTat(Rule):
     """Cooperates at first and while enough others do; otherwise best-replies."""
 
     parameters = {
-        "threshold": Parameter(-0.01, 1 - 1e-9, "share of cooperators at which tit-for-tat is undecided"),
-        "gamma": Parameter(1, 1000, "sharpness of that threshold", likely=(1, 30), log_from=1),
+        "threshold": Parameter(-0.01, 1 - 1e-9, "share of cooperators at which tit-for-tat is undecided", symbol="c"),
+        "gamma": Parameter(1, 1000, "sharpness of that threshold", symbol="γ", likely=(1, 30), log_from=1),
     }
 
     def start(self, game: GameView, params: Params) -> State:

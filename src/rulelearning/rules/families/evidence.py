@@ -38,6 +38,10 @@ def nash(game: GameView, others: Floats, own: Floats) -> Floats:
 _KINDS = {"nu1": level1, "nu2": level2, "nu3": nash}
 
 
+def weight_index(weight: str) -> str:
+    return weight.removeprefix("nu").removeprefix("_")
+
+
 def weight_meaning(weight: str) -> str:
     return f"weight of {EVIDENCE.get(weight, weight.removeprefix('nu_'))} evidence"
 
@@ -99,11 +103,20 @@ class EvidenceRule(Forecasting, LogitRule):
         self.own_evidence = {f"nu_{name}": kind for name, kind in (evidence or {}).items()}
         self.weights, self.forecast, self.prefix = (*weights, *self.own_evidence), forecast, prefix
         parameters = {
-            prefix + name: Parameter(0, top, weight_meaning(name), likely=(top / 1000, top / 20), log_from=top / 1000)
+            prefix + name: Parameter(
+                0,
+                top,
+                weight_meaning(name),
+                symbol=f"ν_{weight_index(name)}",
+                likely=(top / 1000, top / 20),
+                log_from=top / 1000,
+            )
             for name in self.weights
         }
         if forecast == "adaptive":
-            parameters[prefix + "theta"] = Parameter(0, 1, "weight of the latest period in a forecast", kind="theta")
+            parameters[prefix + "theta"] = Parameter(
+                0, 1, "weight of the latest period in a forecast", symbol="θ", kind="theta"
+            )
         self.parameters = parameters
 
     @property

@@ -28,7 +28,9 @@ class _Attractions(LogitRule):
     def for_actions(self, count: int) -> Mapping[str, Parameter]:
         # Only differences between attractions matter, so the first action's is 0.
         starts = {
-            f"{self.key}_start_{j}": Parameter(-1000, 1000, f"first attraction of action {j}", likely=(-20, 20))
+            f"{self.key}_start_{j}": Parameter(
+                -1000, 1000, f"first attraction of action {j}", symbol=f"A_{j}", likely=(-20, 20)
+            )
             for j in range(2, count + 1 if self.first == "estimated" else 0)
         }
         return {**self.parameters, **starts}
@@ -47,10 +49,12 @@ class Ewa(_Attractions):
 
     parameters = {
         "ewa_lambda": precision("EWA's response to attractions"),
-        "ewa_phi": Parameter(0, 1, "share of past attractions that is kept"),
-        "ewa_delta": Parameter(0, 1, "weight of forgone payoffs"),
-        "ewa_kappa": Parameter(0, 1, "whether attractions average (0) or cumulate (1)"),
-        "ewa_n0": Parameter(0, 50, "weight of the first attractions, in periods", likely=(0.2, 5), log_from=1),
+        "ewa_phi": Parameter(0, 1, "share of past attractions that is kept", symbol="φ"),
+        "ewa_delta": Parameter(0, 1, "weight of forgone payoffs", symbol="δ"),
+        "ewa_kappa": Parameter(0, 1, "whether attractions average (0) or cumulate (1)", symbol="κ"),
+        "ewa_n0": Parameter(
+            0, 50, "weight of the first attractions, in periods", symbol="N_0", likely=(0.2, 5), log_from=1
+        ),
     }
 
     def start(self, game: GameView, params: Params) -> State:

@@ -23,10 +23,19 @@ class Reinforcement(Rule):
     individual = True
     parameters = {
         "reinforcement_strength": Parameter(
-            0.01, 1000, "weight of the first propensities, in mean payoffs", likely=(0.3, 20), log_from=0.1
+            0.01,
+            1000,
+            "weight of the first propensities, in mean payoffs",
+            symbol="s_1",
+            likely=(0.3, 20),
+            log_from=0.1,
         ),
-        "reinforcement_forgetting": Parameter(0, 1, "share of the propensities lost each period", likely=(0, 0.6)),
-        "reinforcement_spill": Parameter(0, 1, "share of a payoff that goes to other actions", likely=(0, 0.6)),
+        "reinforcement_forgetting": Parameter(
+            0, 1, "share of the propensities lost each period", symbol="φ", likely=(0, 0.6)
+        ),
+        "reinforcement_spill": Parameter(
+            0, 1, "share of a payoff that goes to other actions", symbol="ε", likely=(0, 0.6)
+        ),
     }
 
     def _zero(self, game: GameView) -> Floats | float:
