@@ -1,5 +1,6 @@
 """The mixture as a learner: its lanes, variants, precisions, threads and memory."""
 
+import gc
 import json
 import os
 import subprocess
@@ -17,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rulelearning as rl
 from rulelearning.core.arrays import offsets, places_by
 from rulelearning.data.feedback import cut
-from rulelearning.engine import jobs
+from rulelearning.engine import jobs, kept
 from rulelearning.models import mixture, walker
 from rulelearning.models.mixture import Mixture
 
@@ -145,6 +146,47 @@ def test_results_do_not_depend_on_the_threads(name, sessions):
         assert_array_equal(shared.scores, alone.scores)
 
 
+@pytest.mark.parametrize("precise", [True, False])
+def test_kept_plays_change_no_result_and_go_with_their_learner(precise, monkeypatch, single_always):
+    monkeypatch.setattr(kept, "_ENTRIES", {})
+
+    def scores():
+        mixed, values, lanes = learner(NEW)
+        found = [mixed.evaluate(values * x, lanes, gradient=True, precise=precise).scores for x in (1, 0.7, 1)]
+        return np.array(found), len(kept._ENTRIES)
+
+    with_room, tables = scores()
+    gc.collect()
+    assert (tables, len(kept._ENTRIES)) == (1, 0)
+    monkeypatch.setattr(kept, "make_room", lambda size: False)
+    assert_array_equal(scores()[0], with_room)
+    monkeypatch.setattr(kept, "MOST_BYTES", 0)
+    assert_allclose(scores()[0], with_room, rtol=0, atol=1e-10 if precise else 1e-3)
+
+
+def test_kept_tables_stay_within_their_budget(monkeypatch):
+    monkeypatch.setattr(kept, "_ENTRIES", {})
+    monkeypatch.setattr(kept, "MOST_BYTES", 2000)
+    table = np.zeros(100)
+    for key in "abc":
+        kept.put(table, key, table)
+    assert list(kept._ENTRIES) == ["a", "b"]
+    monkeypatch.setattr(kept, "_IDLE", -1)
+    kept.put(table, "c", table)
+    assert list(kept._ENTRIES) == ["b", "c"]
+
+
+def test_a_rule_whose_play_underflows_is_taken_in_logs():
+    data = history("A" * 400 + "B", "A" * 401).data
+    changes = {"reinforcement_forgetting": 0.9, "reinforcement_spill": 0.0}
+    alone = rl.model("reinforcement").likelihood(data)(values_for("reinforcement", **changes))
+    mixed, values, lanes = learner("reinforcement+inertia", data, delta_inertia=0.0, **changes)
+    found = mixed.evaluate(values, lanes, gradient=True)
+    assert alone < -750
+    assert found.terms.sum() == pytest.approx(alone, rel=1e-12)
+    assert np.isfinite(found.scores).all()
+
+
 def test_subnormal_numbers_are_left_as_they_were():
     mixed, values, lanes = learner(NEW)
     mixed.evaluate(values, lanes)
@@ -188,7 +230,7 @@ def test_the_kernels_stay_within_their_memory(name, lab, changes, monkeypatch, s
         return [*found, mixed.propensities(values, "kind").to_numpy()]
 
     expected = results()
-    monkeypatch.setattr(jobs, "np", SimpleNamespace(empty=guarded, zeros=np.zeros, int64=np.int64))
+    monkeypatch.setattr(jobs, "np", SimpleNamespace(**vars(np) | {"empty": guarded}))
     for found, unguarded in zip(results(), expected, strict=True):
         assert_array_equal(found, unguarded)
         assert np.isfinite(found).all()

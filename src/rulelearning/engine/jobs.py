@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints
-from rulelearning.engine import threads
+from rulelearning.engine import kept, threads
 from rulelearning.engine.grid import arrays as grid
 from rulelearning.engine.lanes import History, Lanes, Request, Slots
 from rulelearning.engine.mixture import arrays as mixture
@@ -20,6 +22,7 @@ _RULES_PER_THREAD = 100_000
 _ROW = 12
 """The grid rules that take as long as one of the mixture's rows."""
 _NO_MEMORY = np.empty((0, 0))
+_NOTHING_KEPT = grid.Kept(_NO_MEMORY, 0, False)
 _LENGTHS: dict[tuple[Any, ...], int] = {}
 
 
@@ -34,7 +37,7 @@ class _Job:
     tasks: int
     _sizes: tuple[Any, ...]
     """All that the length of a task's working memory depends on."""
-    _kept = _NO_MEMORY
+    _resumed = _NO_MEMORY
 
     def __init__(self) -> None:
         self._queue = np.zeros(2, np.int64)
@@ -55,8 +58,8 @@ class _Job:
     def resume(self, request: Request) -> None:
         """Let every task go on from where its last request left it."""
         if self.tasks:
-            self._kept = self._kept if self._kept.size else self._memory(request, self.tasks)
-            self._call(request, self._kept, np.zeros(2, np.int64), False)
+            self._resumed = self._resumed if self._resumed.size else self._memory(request, self.tasks)
+            self._call(request, self._resumed, np.zeros(2, np.int64), False)
 
 
 class GridJob(_Job):
@@ -68,9 +71,11 @@ class GridJob(_Job):
     ) -> None:  # fmt: skip
         super().__init__()
         self.walk, self._arguments = walk, (plan, history, lanes, slots)
+        self._kept: grid.Kept | None = _NOTHING_KEPT
         cells, rules = int(lanes.first[-1]), len(plan.digits) * len(plan.nus)
         self.tasks, self.rules = -(-len(lanes.stream) * plan.columns // len(plan.piece)), cells * plan.columns * rules
         self._sizes = len(plan.piece), len(plan.nus), plan.digits.shape, history.counts.shape[1]
+        self._period = rules * (1 + wanted) * PIECE
         shape = cells, wanted + 1, plan.columns
         derivatives = -(-(grid.HEIGHTS + len(plan.axes)) // PIECE) * PIECE if gradient and plan.columns else 0
         log_weights = np.empty((cells, plan.columns, rules * weights))
@@ -78,8 +83,26 @@ class GridJob(_Job):
         _require(not plan.columns or plan.evidence.shape[::3] == history.counts.shape, "tables of evidence")
         _require(len(lanes.values) in (1, len(lanes.stream)) and len(lanes.first) == len(lanes.stream) + 1, "lanes")
 
+    def keep(self, owner: Ints) -> Callable[[], None]:
+        """Use the plays that are kept while `owner` lives, or table them. Gives what to call after the walk.
+
+        The arithmetic is the same whether or not there is room to keep them, and so are the results.
+        """
+        key = id(owner), len(self._arguments[0].piece)
+        times = int(np.diff(self._arguments[2].first).max())
+        shape = self.tasks * times, self._period + 8
+        if (plays := kept.find(key)) is not None:
+            self._kept = grid.Kept(plays, times, True)
+        elif kept.make_room(8 * math.prod(shape)):
+            self._kept = grid.Kept(plays := np.empty(shape), times, False)
+            return partial(kept.put, owner, key, plays)
+        else:
+            self._kept = None
+        return lambda: None
+
     def _call(self, request: Request, memory: Floats, queue: Ints, waits: bool) -> int:
-        return self.walk(*self._arguments, request, self.sums, memory, queue, waits)
+        own = self._kept or grid.Kept(np.empty((1, self._period + 8)), 0, False)
+        return self.walk(*self._arguments, request, own, self.sums, memory, queue, waits)
 
 
 class MixtureJob(_Job):

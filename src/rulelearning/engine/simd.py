@@ -316,6 +316,20 @@ type_callable(operator.setitem)(lambda _: lambda of, index, to: types.none if is
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, of: Any, index: Any) -> Any:
+    """Start to bring a vector into the cache. It need not exist."""
+
+    def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        for place in _places(context, builder, signature, operands)[:: 8 // PIECE]:
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [builder.bitcast(place, cgutils.voidptr_t), _INDEX(0), _INDEX(3), _INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(of, index), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def count(_: Any, counters: Any, index: Any, amount: Any) -> Any:
     """Add to a counter that threads share, and give its earlier value."""
 

@@ -23,7 +23,7 @@ _NO_MASS = 1e-13
 """What is left of a sum of masses is rounding, up to this."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
     """A rule's rows in the mixture."""
 
@@ -37,6 +37,11 @@ class Family:
     """Those of its parameters in the first variant."""
     is_grids: bool
     """Whether it stands at the grid's mean, and so has the first variant's values throughout."""
+
+    @property
+    def has_logs(self) -> bool:
+        """Whether it plays probabilities, and has their logs too, for where they underflow."""
+        return self.bound.rule.has_log_play and self.bound.members == 1 and not self.bound.in_logs
 
 
 class Slicing(NamedTuple):
@@ -68,6 +73,7 @@ class Layout:
         self.kinds = len(mix.axes)
         self.thetas = np.linspace(0, 1, mix.grid.thetas) if base.theta else np.zeros(1)
         self.points = np.array([mix.grid.size] * self.kinds + [len(self.thetas)] * base.grid, dtype=np.int64)
+        self.rules = int(self.points.prod()) * base.grid
         self.n_slots = heights + len(self.points)
 
         def family(name: str, rule: Rule, mass: int, spread: int = len(self.points)) -> Family:
@@ -87,14 +93,15 @@ class Layout:
             name = "evidence" if rule is base.rule and isinstance(rule, EvidenceRule) else rule.name
             families.append(family(name, rule, index[rule.mass_name] if families else self._rest))
         self.families = families
-        self.fixed = [family for family in families if not family.slots]
-        self.varying = [family for family in families if family.slots]
+        self.fixed = [family for family in families if not (family.slots or family.has_logs)]
+        self.varying = [family for family in families if family not in self.fixed]
         self.herd_rows = len(self.thetas) * base.herd
         self.fixed_rows = self.herd_rows + sum(family.bound.members for family in self.fixed)
         self.varying_rows = sum(family.bound.members for family in self.varying)
         self.sources = sum(family.bound.members * len(family.slots) for family in self.varying)
         self._check_size(self.fixed_rows)
-        self._slicings: dict[int, Slicing] = {}
+        self.has_logs = any(family.has_logs for family in families)
+        self._slicings: dict[tuple[int, bool], Slicing] = {}
 
     def _check_size(self, rows: int) -> None:
         if (numbers := rows * self.streams.counts.size) > 5 * MOST_NUMBERS:
@@ -130,13 +137,13 @@ class Layout:
             scores[..., i] -= scores[..., self._rest]
         return scores[..., : heights - 3].reshape(*scores.shape[:2], self.variants, len(self.index))
 
-    def slicing(self, sliced: int) -> Slicing:
+    def slicing(self, sliced: int, in_logs: bool = False) -> Slicing:
         """With the weight of one kind of evidence fixed in each column, or of none if that is −1."""
-        if sliced not in self._slicings:
-            self._slicings[sliced] = self._slice(sliced)
-        return self._slicings[sliced]
+        if (key := (sliced, in_logs)) not in self._slicings:
+            self._slicings[key] = self._slice(*key)
+        return self._slicings[key]
 
-    def _slice(self, sliced: int) -> Slicing:
+    def _slice(self, sliced: int, in_logs: bool) -> Slicing:
         streams, size, thetas = self.streams, self.mix.grid.size, range(len(self.thetas))
         axes = [kind for name in self.mix.axes if (kind := self.index[name]) != sliced]
         digits = list(itertools.product(range(size), repeat=max(len(axes) - 1, 0)))
@@ -165,7 +172,8 @@ class Layout:
                     level_slots[:, row], aspiration[side, row] = np.transpose(level), bound.aspirations
                     tangents += [(row, slot, -1, -1) for slot in np.unique(level).tolist()]
                 share[side, row] = np.where(member < bound.family_sizes, -np.log(bound.family_sizes), -np.inf)
-                flags = bound.in_logs, bound.has_reward, rule.omit_last == "run", rule.omit_last is not None
+                logs = bound.in_logs or (in_logs and family.has_logs)
+                flags = logs, bound.has_reward, rule.omit_last == "run", rule.omit_last is not None
                 tied = member if rule.per_action else -1
                 rows.append((family.mass, family.spread, -1, -1, tied, first, len(tangents), *flags))
                 names.append(family.name)

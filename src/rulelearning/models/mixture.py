@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +32,7 @@ class Mixture:
     def __init__(self, mix: Mix, streams: Streams, variant: Ints | None = None) -> None:
         self.mix, self.streams, self._walker = mix, streams, Walker(mix, streams, variant)
         self.layout = self._walker.layout
-        self._rules = len(streams.side) * int(self.layout.points.prod()) * mix.base.grid
+        self._rules = len(streams.side) * self.layout.rules
         self._selections: tuple[ByIdentity[list[Selection]], ...] = ByIdentity(), ByIdentity()
 
     @property
@@ -41,6 +42,10 @@ class Mixture:
     @property
     def untraced(self) -> tuple[str, ...]:
         return tuple(reason for family in self.layout.varying if (reason := family.bound.untraced))
+
+    def _cut(self, predicts: bool, lanes: Ints) -> list[Selection]:
+        cells = len(lanes) * int(self._walker.lengths[lanes].max(initial=0))
+        return [part._replace(keeps=cells) for part in self._walker.cut(lanes, np.arange(len(lanes)), predicts)]
 
     def _fill(
         self,
@@ -75,7 +80,7 @@ class Mixture:
         """A lane in which the grid may have lost too much to underflow is walked again, more carefully."""
         walker, (slots, stretch) = self._walker, self.layout.filled(values, len(lanes))
         predicts = by == "action" or (by == "cell" and not gradient)
-        parts = self._selections[predicts].get(lanes, lambda _: walker.cut(lanes, np.arange(len(lanes)), predicts))
+        parts = self._selections[predicts].get(lanes, partial(self._cut, predicts))
         out = walker.results(len(lanes), sum(int(part.starts[-1]) for part in parts), gradient, by)
         first, *others = (DOUBLE, LOGS) if precise or self._rules < _WORTH_SINGLE else (SINGLE, DOUBLE, LOGS)
         if len(parts) == 1:

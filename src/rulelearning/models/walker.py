@@ -11,6 +11,7 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints, offsets, places_by, ranges
 from rulelearning.data.streams import Streams
+from rulelearning.engine import kept
 from rulelearning.engine.grid import arrays as grid
 from rulelearning.engine.grid.walk import DOUBLE, LOGS, Precision
 from rulelearning.engine.jobs import GridJob, MixtureJob, run_both
@@ -28,6 +29,10 @@ _LARGEST_COLUMN = 1000
 """A column of more rules is sliced, so that it stays in cache and even one stream has work for several threads."""
 _SHARING = 4
 """The lanes per grid from which a sliced grid that they share is quicker than a grid for each."""
+_BYTES_PER_ACTION = 5
+"""What can be read from memory in the time that a rule's play takes, for each action."""
+_LOWEST = -650.0
+"""The log of a probability that is still far from underflow."""
 _NONE = np.empty((0, 0))
 
 
@@ -41,6 +46,8 @@ class Selection(NamedTuple):
     """Each one's first cell, with the lanes end to end, and then the number of cells."""
     runs: Ints
     lane_of_run: Ints
+    keeps: int = 0
+    """The cells of all the parts that come again and again with this one, each lane as long as the longest."""
 
 
 class Walker:
@@ -127,6 +134,11 @@ class Walker:
         leaders = np.flatnonzero(np.concatenate([[True], is_new | changes.any(axis=1)]))
         return (sliced, leaders) if len(leaders) * _SHARING <= len(stream) else (self._sliced, None)
 
+    def _worth_keeping(self, chosen: Selection, precision: Precision) -> bool:
+        size = (1 + self._most_chosen) * np.asarray(precision.piece[0]).itemsize
+        fits = 0 < chosen.keeps * self.layout.rules * size <= kept.MOST_BYTES
+        return precision is not LOGS and fits and size <= _BYTES_PER_ACTION * self._actions
+
     def _grid_job(
         self, slicing: Slicing, evidence: Floats, precision: Precision, lanes: Lanes, request: Request, weights: bool
     ) -> GridJob:
@@ -144,7 +156,9 @@ class Walker:
         layout, (fixed, evidence), cells = self.layout, self._constants, int(chosen.starts[-1])
         request = Request(out.scores.shape[1] > 0, out.predictions.shape[1] > 0)
         sliced, leaders = (-1, None) if out.shares.size else self._share(slots, chosen.stream)
-        slicing, lanes = layout.slicing(sliced), Lanes(chosen.stream, chosen.starts, slots)
+        in_logs = precision is LOGS and layout.has_logs
+        lowest = _LOWEST if layout.has_logs and not in_logs else -np.inf
+        slicing, lanes = layout.slicing(sliced, in_logs), Lanes(chosen.stream, chosen.starts, slots)
         grid_lanes, grid_first = lanes, chosen.starts
         if leaders is not None:
             grid_lanes = Lanes(chosen.stream[leaders], offsets(self.lengths[chosen.stream[leaders]]), slots[leaders])
@@ -160,14 +174,19 @@ class Walker:
                     chosen.runs,
                     gradient=request.gradient,
                     jobs=1 if layout.kinds else jobs,
+                    alone=in_logs and family.has_logs,
                 )
                 for family in layout.varying
             )
             _tabulate(layout.varying, plays, varying, derivatives)
-            tables = Tables(fixed, varying, derivatives, grid_job.sums, grid_first, precision.trusted)
+            tables = Tables(fixed, varying, derivatives, grid_job.sums, grid_first, precision.trusted, lowest)
             return MixtureJob(slicing.plan, self._history, lanes, layout.slots, tables, out)
 
+        keeps = leaders is None and not request.every_action and self._worth_keeping(chosen, precision)
+        finish = grid_job.keep(chosen.stream) if keeps else None
         run_both(grid_job, mixture_job, request, cells * len(slicing.names), jobs)
+        if finish is not None:
+            finish()
         return grid_job.sums
 
     def player(self, slots: Floats) -> Callable[[int], Floats]:
@@ -178,7 +197,7 @@ class Walker:
         tables, lanes = self._grid_tables(fixed, in_step=True), Lanes(streams, everyone.starts, slots)
         evidence, out = _NONE if tables is None else tables.evidence, self.results(len(streams), cells, False, "cell")
         grid_job = self._grid_job(slicing, evidence, DOUBLE, lanes, Request(False, True), False)
-        plays = Tables(fixed, varying, self._room(cells, 0), grid_job.sums, lanes.first, DOUBLE.trusted)
+        plays = Tables(fixed, varying, self._room(cells, 0), grid_job.sums, lanes.first, DOUBLE.trusted, -np.inf)
         mixture_job = MixtureJob(slicing.plan, self._history, lanes, layout.slots, plays, out)
         families = layout.fixed + layout.varying
         players = [family.bound.player(self._values(family, slots, everyone)) for family in families]

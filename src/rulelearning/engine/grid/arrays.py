@@ -29,6 +29,14 @@ class Plan(NamedTuple):
     faint: float  # a smaller denominator may have lost terms to underflow
 
 
+class Kept(NamedTuple):
+    """The rules' rewards and their plays of the chosen actions, which no parameter moves. It may be empty."""
+
+    plays: Floats  # [task × time, doubles]: see `products.keep`; or one row, which serves each period in turn
+    times: int
+    is_filled: bool
+
+
 class Sums(NamedTuple):
     """Σ exp(w) · play over each column's rules is exp(`scale`) × `value`, by cell of the lanes. See `TOTAL`."""
 
@@ -63,7 +71,7 @@ class Period(NamedTuple):
 
     opens: Table  # 1 where a run opens after another, else 0
     learns: Table  # 1 where the payoffs are known, else 0
-    kept: Table  # β0 there, else 1
+    beta0: Table  # β0 there, else 1
     regret: Table  # [action]: u − max u
     base: Table  # [action]: ν y of the sliced axis, in base 2; −∞ for an action that the game lacks
     y: Table  # [axis, action], in base 2
@@ -111,7 +119,7 @@ def carve(at: int, plan: Plan, n: Sizes, gradient: bool) -> tuple[Propensities, 
     fade, at = take(at, 1, 1, piece)
     opens, at = take(at, 1, 1, piece)
     learns, at = take(at, 1, 1, piece)
-    kept, at = take(at, 1, 1, piece)
+    beta0, at = take(at, 1, 1, piece)
     regret, at = take(at, 1, n.actions, piece)
     base, at = take(at, 1, n.actions, piece)
     y, at = take(at, n.axes, n.actions, piece)
@@ -130,7 +138,7 @@ def carve(at: int, plan: Plan, n: Sizes, gradient: bool) -> tuple[Propensities, 
     gained, at = take(at, 1, n.blocks, tile)
     return (
         Propensities(law, height, gap, last_prior, peak, a, ceiling, gained, by_beta0, by_tau, fade),
-        Period(opens, learns, kept, regret, base, y),
+        Period(opens, learns, beta0, regret, base, y),
         Workspace(nus, factor, outer, start, reciprocal, reward, margins, moments, scale, found),
         at,
     )

@@ -42,9 +42,10 @@ def read_values(p: Propensities, plan: Plan, n: Sizes, h: History, lanes: Lanes,
 
 @step
 def read_period(
-    now: Period, plan: Plan, n: Sizes, h: History, lanes: Lanes, request: Request, first: int, time: int
-) -> tuple[int, int]:
-    """Give the most actions that a column has, and the most that one wants."""
+    now: Period, plan: Plan, n: Sizes, h: History, lanes: Lanes, request: Request, first: int, time: int,
+    in_full: bool,
+) -> tuple[int, int]:  # fmt: skip
+    """Give the most actions that a column has, and the most that one wants. Only `in_full` reads the evidence."""
     most, most_wanted, thetas = 0, 0, plan.evidence.shape[1]
     for i in range(len(plan.piece)):
         _, column, start, length = column_at(plan, h, lanes, first + i)
@@ -54,12 +55,14 @@ def read_period(
         floats(now.opens)[0, i] = 1.0 * (max(request.opened, 1) <= time < length and h.opens[cell])
         floats(now.learns)[0, i] = 1.0 * learns
         best, wanted = -math.inf, 0
-        for j in range(actions):
+        for j in range(actions * in_full):
             best = max(best, h.earned[cell, j])
         for j in range(n.actions):
             is_wanted = j < actions and (request.every_action or h.counts[cell, j] > 0)
             place = j if j >= actions else wanted if is_wanted else actions - 1 - j + wanted
             wanted += is_wanted
+            if not in_full:
+                continue
             base = plan.nus[point] * plan.evidence[cell, theta, max(plan.sliced, 0), j] * LOG2_E
             floats(now.base)[place, i] = base if j < actions else -math.inf
             floats(now.regret)[place, i] = h.earned[cell, j] - best if learns and j < actions else 0.0

@@ -65,7 +65,7 @@ def transfer(p: Propensities, now: Period, n: Sizes, gradient: bool) -> None:
 @step
 def reinforce_block(p: Propensities, now: Period, block: int, reward: Vector, gradient: bool) -> None:
     """S ← β0 S + g."""
-    beta0, gained = now.kept[0], p.gained[block]
+    beta0, gained = now.beta0[0], p.gained[block]
     p.gained[block] = beta0 * gained + reward
     if gradient:
         p.by_beta0[block] = beta0 * p.by_beta0[block] + now.learns[0] * gained
@@ -73,7 +73,7 @@ def reinforce_block(p: Propensities, now: Period, block: int, reward: Vector, gr
 
 @step
 def reinforce_rest(p: Propensities, now: Period) -> None:
-    beta0 = now.kept[0]
+    beta0 = now.beta0[0]
     p.a[BETA0] = beta0 * p.a[BETA0] + now.learns[0] * p.a[_A]
     p.a[_A] *= beta0
     p.a[TAU] *= beta0

@@ -6,8 +6,10 @@ from rulelearning.engine.compiling import step
 from rulelearning.engine.grid import learning
 from rulelearning.engine.grid.arrays import HEIGHTS, Period, Plan, Propensities, Sizes, Workspace
 from rulelearning.engine.lanes import TOTAL
-from rulelearning.engine.simd import Vector, exp2, exponent, filled, last, pieces, smallest
+from rulelearning.engine.simd import Table, Vector, exp2, exponent, filled, last, pieces, prefetch, smallest
 
+_AHEAD = 6
+"""The blocks that are walked while a kept one comes from memory."""
 _HEADROOM = 30.0
 """The largest factor is 2 to this power, which keeps more products from underflow."""
 
@@ -75,13 +77,49 @@ def _play(now: Period, work: Workspace, plan: Plan, n: Sizes, actions: int, bloc
 
 
 @step
+def _reward(now: Period, work: Workspace, actions: int, block: int, row: int) -> Vector:
+    """g, after `_play`. The plays sum to 1, so one action needs no product."""
+    reward = filled(work.factor, 0.0)
+    for j in range(1, actions):
+        reward += work.factor[row, j] * (work.outer[block, j] * (now.regret[j] - now.regret[0]))
+    return reward * work.reciprocal[0] + now.regret[0]
+
+
+@step
+def keep(now: Period, work: Workspace, plan: Plan, n: Sizes, actions: int, wanted: int, kept: Table) -> None:
+    """Table each block's reward, and then its play of each wanted action."""
+    _multiply(now, work, plan, n, actions)
+    for block in range(n.blocks):
+        row = _play(now, work, plan, n, actions, block)
+        kept[block, 0] = _reward(now, work, actions, block, row)
+        for j in range(wanted):
+            kept[block, 1 + j] = work.factor[row, j] * work.outer[block, j] * work.reciprocal[0]
+
+
+@step
+def walk_kept(
+    p: Propensities, now: Period, work: Workspace, n: Sizes, actions: int, wanted: int, kept: Table,
+    gradient: bool, transferred: bool,
+) -> None:  # fmt: skip
+    """As `walk_period`, from what `keep` tabled."""
+    one = filled(work.outer, 1.0)
+    for block in range(n.blocks):
+        for k in range(wanted + 1):
+            prefetch(kept, (block + _AHEAD, k))
+        weight = exp2(learning.log_weight(p, work, n, block))
+        for k in range(wanted == actions, wanted + 1):
+            terms = weight if k == TOTAL else weight * kept[block, k]
+            learning.add_terms(p, work, n, k, block, terms, one, gradient, transferred)
+        learning.reinforce_block(p, now, block, kept[block, 0], gradient)
+
+
+@step
 def walk_period(
     p: Propensities, now: Period, work: Workspace, plan: Plan, n: Sizes, actions: int, wanted: int,
     reports: bool, gradient: bool, transferred: bool,
 ) -> None:  # fmt: skip
-    """Find the sums, if it `reports`, and learn."""
+    """Add the terms of the sums, if it `reports`, and learn."""
     _multiply(now, work, plan, n, actions)
-    learning.start_sums(p, work, n, wanted, p.ceiling[0])
     for block in range(n.blocks):
         row = _play(now, work, plan, n, actions, block)
         if reports:
@@ -92,12 +130,12 @@ def walk_period(
             for j in range(wanted):
                 terms = weight * work.factor[row, j]
                 learning.add_terms(p, work, n, 1 + j, block, terms, work.outer[block, j], gradient, transferred)
-        reward = filled(work.factor, 0.0)
-        for j in range(1, actions):
-            reward += work.factor[row, j] * (work.outer[block, j] * (now.regret[j] - now.regret[0]))
-        learning.reinforce_block(p, now, block, reward * work.reciprocal[0] + now.regret[0], gradient)
-    if not reports:
-        return
+        learning.reinforce_block(p, now, block, _reward(now, work, actions, block, row), gradient)
+
+
+@step
+def finish(p: Propensities, work: Workspace, plan: Plan, n: Sizes, actions: int, wanted: int, gradient: bool) -> None:
+    """Finish the sums, and bring the ceiling down to them. If all actions are wanted, their sums give the total."""
     for k in range(1 if wanted == actions else 0, wanted + 1):
         learning.finish_sum(p, work, n, k, gradient)
     for d in range(HEIGHTS + n.axes + 1 if wanted == actions else 0):

@@ -9,9 +9,9 @@ import numpy as np
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.engine.compiling import kernel, step
 from rulelearning.engine.grid import columns, learning, logs, products
-from rulelearning.engine.grid.arrays import BETA0, Plan, Propensities, Sizes, Sums, Workspace, carve, sizes_of
+from rulelearning.engine.grid.arrays import BETA0, Kept, Plan, Propensities, Sizes, Sums, Workspace, carve, sizes_of
 from rulelearning.engine.lanes import DONE, TAKEN, History, Lanes, Request, Slots, address_of
-from rulelearning.engine.simd import FLUSH, PIECE, count, filled, floats, set_flush, total
+from rulelearning.engine.simd import FLUSH, PIECE, count, filled, floats, set_flush, table, total
 
 
 @step
@@ -32,43 +32,53 @@ def _write_weights(
 
 def _kernel(in_logs: bool) -> Callable[..., int]:
     def walk(
-        plan: Plan, h: History, lanes: Lanes, slots: Slots, request: Request, out: Sums,
+        plan: Plan, h: History, lanes: Lanes, slots: Slots, request: Request, kept: Kept, out: Sums,
         memory: Floats, queue: Ints, waits: bool,
     ) -> int:  # fmt: skip
         """Take tasks from `queue` until none is left, and, if it `waits`, until other threads are done too.
 
         If `memory` is empty, this gives only the length that a row of it needs.
         """
-        n, width = sizes_of(plan), len(plan.piece)
+        n, width, gradient = sizes_of(plan), len(plan.piece), request.gradient
         tasks, flags = -(-len(lanes.stream) * plan.columns // width), set_flush(FLUSH)
         while True:
             task = count(queue, TAKEN, 1)
             if task >= tasks:
                 break
             address, first = address_of(memory, task), task * width
-            p, now, work, end = carve(address, plan, n, request.gradient)
+            p, now, work, end = carve(address, plan, n, gradient)
             if not memory.size:
                 set_flush(flags)
                 return (end - address) // 8 + 8
             if request.opened == 0:
                 columns.read_values(p, plan, n, h, lanes, slots, first)
-                learning.open_streams(p, work, plan, n, request.gradient)
+                learning.open_streams(p, work, plan, n, gradient)
             longest, transferred = 0, False
             for i in range(width):
                 longest = max(longest, columns.column_at(plan, h, lanes, first + i)[3])
             for time in range(request.start, min(longest, request.stop)):
-                actions, wanted = columns.read_period(now, plan, n, h, lanes, request, first, time)
+                actions, wanted = columns.read_period(now, plan, n, h, lanes, request, first, time, not kept.is_filled)
                 if total(now.opens[0]):
-                    learning.transfer(p, now, n, request.gradient)
+                    learning.transfer(p, now, n, gradient)
                     transferred = True
-                now.kept[0] = now.learns[0] * p.law[BETA0] + (1.0 - now.learns[0])
+                now.beta0[0] = now.learns[0] * p.law[BETA0] + (1.0 - now.learns[0])
                 reports = time >= request.reports
                 if in_logs:
                     if out.log_weights.size:
                         _write_weights(p, work, plan, n, h, lanes, first, time, out.log_weights)
-                    logs.walk_period(p, now, work, plan, n, actions, wanted, reports, request.gradient, transferred)
+                    logs.walk_period(p, now, work, plan, n, actions, wanted, reports, gradient, transferred)
                 else:
-                    products.walk_period(p, now, work, plan, n, actions, wanted, reports, request.gradient, transferred)
+                    learning.start_sums(p, work, n, wanted, p.ceiling[0])
+                    if kept.plays.size:
+                        address = address_of(kept.plays, min(task * kept.times + time, len(kept.plays) - 1))
+                        plays = table(address, 1 + wanted, (plan.piece, plan.nus))
+                        if not kept.is_filled:
+                            products.keep(now, work, plan, n, actions, wanted, plays)
+                        products.walk_kept(p, now, work, n, actions, wanted, plays, gradient, transferred)
+                    else:
+                        products.walk_period(p, now, work, plan, n, actions, wanted, reports, gradient, transferred)
+                    if reports:
+                        products.finish(p, work, plan, n, actions, wanted, gradient)
                 learning.reinforce_rest(p, now)
                 if reports:
                     columns.write_sums(work, plan, n, h, lanes, first, time, wanted, out)

@@ -63,6 +63,7 @@ class Tables(NamedTuple):
     grid: Sums
     grid_first: Ints  # [lane]: its first cell in `grid`, which lanes may share
     trusted: float  # see `grid.walk.Precision`
+    lowest: float  # a smaller ln p̂ is in doubt, as a rule's play may have underflowed
 
 
 class Results(NamedTuple):
@@ -73,7 +74,7 @@ class Results(NamedTuple):
     scores: Floats  # [lane or cell, 1, slot]: their derivatives; or [cell, action, slot]: those of ln p̂
     predictions: Floats  # [cell, action]: p̂
     shares: Floats  # [cell, row]: φ
-    doubtful: Bools  # [lane]: whether the grid's sums may have lost too much to underflow
+    doubtful: Bools  # [lane]: whether too much may have been lost to underflow
 
 
 W, BY_FIRST, BY_BETA0, BY_GAIN, BY_TAU = range(5)

@@ -30,7 +30,7 @@ def _report(
             if by_action and j not in (-1, target):
                 continue
             log_sum, doubtful = likelihood.log_sum(work, plan, n, tables, cell, place, in_grid, k, j)
-            if doubtful and (j < 0 or choices > 0):
+            if (doubtful and (j < 0 or choices > 0)) or (choices > 0 and log_sum - log_total < tables.lowest):
                 out.doubtful[lane] = True
             if j < 0:
                 log_total = log_sum if log_sum > -math.inf else 0.0
