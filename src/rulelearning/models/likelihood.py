@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -285,36 +285,41 @@ class Likelihood:
         That is Fisher's where it is worth a pass over the rules for each action. For single choices the outer
         product of their scores is cheaper, and leads to higher maxima; `outer` asks for it.
         """
-        streams, weights = self.streams, self.weights
-        if not self.pooled:
-            logliks, scores = self.by_unit(values, gradient=True, precise=precise, jobs=jobs)
-            roots = scores if weights is None else scores * np.sqrt(weights[self.unit_streams, None])
-            return float(self._total(logliks)), self._total(scores), roots
-        block, actions = self.blocks[0], streams.counts.shape[1]
-        cells = (
-            self._cells
-            if weights is None
-            else ranges(streams.starts[self.active], np.diff(streams.starts)[self.active])
-        )
+        if self.pooled:
+            return self.information_at([values], jobs, precise=precise, outer=outer)[0]
+        logliks, scores = self.by_unit(values, gradient=True, precise=precise, jobs=jobs)
+        roots = scores if self.weights is None else scores * np.sqrt(self.weights[self.unit_streams, None])
+        return float(self._total(logliks)), self._total(scores), roots
+
+    def information_at(
+        self, points: Sequence[Floats], jobs: int = 1, *, precise: bool = True, outer: bool = False
+    ) -> list[tuple[float, Floats, Floats]]:
+        """A pooled model's `information` at several vectors in one pass, which saves most of the time on few data."""
+        streams, weights, block, count = self.streams, self.weights, self.blocks[0], len(points)
+        cells, actions = self._cells, streams.counts.shape[1]
+        if weights is not None:
+            cells = ranges(streams.starts[self.active], np.diff(streams.starts)[self.active])
         fisher = streams.level == "population" and actions <= 10 and len(cells) < 5000 and not outer
-        own, pullback = self.parameters.expand(values, block.pattern)
+        owns, pullbacks = zip(*(self.parameters.expand(values, block.pattern) for values in points), strict=True)
+        own, lanes, rows = owns[0][:, 0], block.lanes, actions if fisher else 1
+        if count > 1:
+            own = np.repeat(np.concatenate(owns)[:, 0], len(lanes) // len(own), axis=0)
+            lanes = np.tile(lanes, count)
         found = self.learners[0].evaluate(
-            own[:, 0], block.lanes, gradient=True, by="action" if fisher else "cell", precise=precise, jobs=jobs
+            own, lanes, gradient=True, by="action" if fisher else "cell", precise=precise, jobs=jobs
         )
         if self.parameters.layout.terms:
-            pattern = self.parameters.regressors.pattern[streams.stream[cells]]
-            pullback = self.parameters.expand(values, np.repeat(pattern, actions if fisher else 1)).pullback
-        scores = pullback(found.scores.reshape(len(cells) * (actions if fisher else 1), 1, *own.shape[2:]))
-        times = np.ones(len(cells)) if weights is None else weights[streams.stream[cells]]
-        if not fisher:
-            return (
-                float(times @ found.terms),
-                times @ scores,
-                scores if weights is None else scores * np.sqrt(times[:, None]),
-            )
-        counts = streams.counts[cells] * times[:, None]
-        expected = (found.predictions * counts.sum(axis=1, keepdims=True)).reshape(-1, 1)
-        return float(times @ found.terms), counts.ravel() @ scores, scores * np.sqrt(expected)
+            pattern = np.repeat(self.parameters.regressors.pattern[streams.stream[cells]], rows)
+            pullbacks = tuple(self.parameters.expand(values, pattern).pullback for values in points)
+        parts = found.scores.reshape(count, len(cells) * rows, 1, *own.shape[1:])
+        scores = np.array([pullback(part) for pullback, part in zip(pullbacks, parts, strict=True)])
+        times = counts = expected = np.ones(len(cells)) if weights is None else weights[streams.stream[cells]]
+        if fisher:
+            counts = streams.counts[cells] * times[:, None]
+            expected = found.predictions.reshape(count, *counts.shape) * counts.sum(axis=1, keepdims=True)
+        logliks = (found.terms.reshape(count, -1) @ times).tolist()
+        roots = scores * np.sqrt(expected).reshape(-1, scores.shape[1], 1)
+        return list(zip(logliks, counts.ravel() @ scores, roots, strict=True))
 
     def has_effect(self, values: Floats, place: int) -> bool:
         """Whether other values of one parameter change the likelihood of any choice."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
-from rulelearning.estimation.optimize.local import FINE, ROUGH
+from rulelearning.estimation.optimize.local import FINE, ROUGH, SAME_MAXIMUM
 from rulelearning.models.likelihood import Likelihood
 
 _TINY = 2000
@@ -28,22 +29,31 @@ class Effort(NamedTuple):
     final: float = FINE
     """The tolerance of the last local search."""
     varied: bool = False
-    """Whether local searches alternate between two kinds of information, and θ̄ is often moved to another step."""
+    """Whether rounds alternate between two kinds of information, moves are bolder, and neighbours are tried."""
+    convincing: float = 8
+    """Once so many starts have reached the best maximum, half as many perturbations must gain nothing."""
 
     def times(self, factor: float) -> Effort:
         first, wide, perturbations = (max(2, round(count * factor)) for count in self[:3])
-        return self._replace(first=first, wide=wide, perturbations=perturbations, trusts=self.trusts and factor <= 1)
+        scaled = self._replace(first=first, wide=wide, perturbations=perturbations)
+        return scaled._replace(trusts=False, convincing=math.inf) if factor > 1 else scaled
 
     def suited(self, likelihood: Likelihood) -> Effort:
         """More for a grid model on little data, and many hasty local searches for one subject on a large grid."""
         if not any(mix.base.grid for mix in likelihood.model.types):
             return self
+        (first, wide, perturbations), rough = (
+            self[:3],
+            self._replace(trusts=False, near=SAME_MAXIMUM, convincing=math.inf),
+        )
         if likelihood.work < _TINY:
-            return Effort(
-                self.first * 5 // 3, self.wide * 5, self.perturbations * 9 // 2, False, 2 * ROUGH, 0, varied=True
+            return rough._replace(
+                first=first * 5 // 3, wide=wide * 5, perturbations=perturbations * 5, tolerance=2 * ROUGH, varied=True
             )
         if len(likelihood.active) == 1 and likelihood.streams.level == "individual":
-            return Effort(max(self.first // 3, 2), self.wide * 7 // 3, self.perturbations * 3 // 7, False, 3 * ROUGH, 0)
+            return rough._replace(
+                first=max(first // 3, 2), wide=wide * 7 // 3, perturbations=perturbations * 3 // 7, tolerance=3 * ROUGH
+            )
         return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.estimation.optimize.effort import FULL, Effort
-from rulelearning.estimation.optimize.local import Maximum, Objective, local_search
+from rulelearning.estimation.optimize.local import Maximum, Objective, local_search, steps_from
 from rulelearning.estimation.optimize.multistart import Search, Start
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
@@ -33,13 +33,13 @@ def follow(
     """A local search in rounds. In each the nodes stay put, so that the objective is smooth and its gradient exact."""
     space, point = start
     if likelihood.nodes is None:
-        return likelihood, local_search(objective(likelihood), space, point, tolerance, jobs=jobs, rival=rival)
+        return likelihood, local_search(objective(likelihood), steps_from(space, point, tolerance, rival=rival), jobs)
     values = space.values(point)[0]
     for _ in range(_ROUNDS):
         likelihood = integration.adapt(likelihood, values, count, jobs)
         own = objective(likelihood)
         before = own.gradient(values, jobs)[0]
-        found = local_search(own, space, space.point(values), tolerance, jobs=jobs, steps=_STEPS)
+        found = local_search(own, steps_from(space, space.point(values), tolerance, most=_STEPS), jobs)
         values = found.values
         if not found.loglik - before > max(30 * tolerance, (rival - found.loglik) / 3):
             break

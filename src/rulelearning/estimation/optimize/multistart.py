@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.parallel import Workers
 from rulelearning.estimation.optimize.effort import FULL, Effort
-from rulelearning.estimation.optimize.local import Maximum, local_search
+from rulelearning.estimation.optimize.local import (
+    SAME_MAXIMUM,
+    Maximum,
+    Steps,
+    local_search,
+    local_searches,
+    steps_from,
+)
+from rulelearning.estimation.optimize.starts import Starts
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.parameter import SMALLEST_MASS
 from rulelearning.parameters.space import Space
 
-SAME_MAXIMUM = 0.05
-"""Local searches that end this close in log-likelihood count as agreeing."""
 _SMOOTH = 0.75
 """The share of the first starts that must agree for the surface to count as smooth."""
-_ANY = (-0.2, 1.2)
-_REGIONS = [{"sigma": (-0.2, 0.45)}, {"sigma": (0, 0.25), "nu": (0, 0.8), "beta0": (0, 0.35), "gain": (0.6, 1.2)}]
-"""Where wide starts fall in the cube, reaching past it so that many are on its faces. The narrowest maxima
-have a small σ; a single subject's often have a long memory and a large gain as well."""
 _ROUND = 8
-"""Local searches that run side by side. It is fixed, so that results do not depend on the number of cores."""
+"""Local searches that run side by side, or four times as many where one pass evaluates them all. It is fixed, so
+that results do not depend on the number of cores."""
 _WORTH_THREADS = 4000
 _PART_WORK, _PART_STREAMS, _FEWEST_PARTS = 5000, 4, 3
 """Data are cut into parts with at least this much work and so many streams, if that makes enough parts."""
@@ -51,11 +54,14 @@ class Search:
 
     def __post_init__(self) -> None:
         self.jobs = self.workers.count
-        self._planned, self._effort = 0, FULL
+        self._planned, self._rounds, self._effort = 0, itertools.count(), FULL
+        self._in_one_pass = self.likelihood.pooled and self.likelihood.work < _FEWEST_PARTS * _PART_WORK
+        self._round = _ROUND * (4 if self._in_one_pass else 1)
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
         self._kinds = self.space.kinds
-        self._regions = [np.reshape([own.get(kind, _ANY) for kind in self._kinds], (-1, 2)).T for own in _REGIONS]
+        self._starts = Starts(self.space, self.rng)
+        self._surrounded: list[float] = []
         places = zip(self.space.names, self.space.places, self._kinds, strict=True)
         self._masses = {name: place for name, place, kind in places if kind == "mass"}
 
@@ -100,46 +106,38 @@ class Search:
     def add(self, maxima: Sequence[Maximum]) -> None:
         self.maxima = sorted([*self.maxima, *maxima], key=lambda maximum: -maximum.loglik)
 
-    @cached_property
-    def _part_count(self) -> int:
-        count = min(self.likelihood.work // _PART_WORK, len(self.likelihood.active) // _PART_STREAMS)
-        return count if count >= _FEWEST_PARTS else 0
-
     def _approach(self, start: Start, number: int, jobs: int) -> Floats:
         """The point reached on a part of the streams. Far from any maximum, a part shows the way as well as all do."""
         likelihood, (space, point) = self.likelihood, start
-        weights, own = (
-            np.zeros(len(likelihood.streams)),
-            likelihood.active[number % self._part_count :: self._part_count],
-        )
+        parts = min(likelihood.work // _PART_WORK, len(likelihood.active) // _PART_STREAMS)
+        if parts < _FEWEST_PARTS:
+            return point
+        weights, own = np.zeros(len(likelihood.streams)), likelihood.active[number % parts :: parts]
         weights[own] = 1.0 if likelihood.weights is None else likelihood.weights[own]
-        found = local_search(likelihood.weighted(weights), space, point, 1.0, jobs=jobs, precise=False, steps=30)
+        found = local_search(likelihood.weighted(weights), steps_from(space, point, 1.0, most=30), jobs, precise=False)
         return space.point(found.values)
 
     def local(self, starts: Sequence[Start], *, polish: bool = False, far: bool = False) -> list[Maximum]:
         """Search from each start. Those that are `far` from any maximum begin on a part of the streams."""
-        effort, done = self._effort, len(self.ends)
+        likelihood, effort, done = self.likelihood, self._effort, len(self.ends)
         leaders = [maximum for maximum in self.distinct(4) if not maximum.precise and math.isfinite(maximum.loglik)]
-        known = [(*self.start_at(maximum.values), maximum) for maximum in leaders if effort.near]
+        known = [(*self.start_at(maximum.values), maximum) for maximum in leaders]
+        rival, outer = leaders[0].loglik if leaders else -math.inf, effort.varied and next(self._rounds) % 2 == 0
+
+        def steps(space: Space, point: Floats) -> Steps:
+            own = [(place, maximum) for face, place, maximum in known if face is space]
+            return steps_from(space, point, effort.tolerance, rival=rival, known=own, near=effort.near)
 
         def one(number: int, jobs: int = 1) -> Maximum:
             space, point = starts[number]
             if polish:
-                return local_search(self.likelihood, space, point, effort.final, jobs=jobs)
-            return local_search(
-                self.likelihood,
-                space,
-                self._approach(starts[number], done + number, jobs) if far and self._part_count else point,
-                effort.tolerance,
-                jobs=jobs,
-                rival=leaders[0].loglik if leaders else -math.inf,
-                outer=effort.varied and number % 2 == 1,
-                precise=False,
-                known=[(place, maximum) for face, place, maximum in known if face is space],
-                near=effort.near,
-            )
+                return local_search(likelihood, steps_from(space, point, effort.final), jobs)
+            point = self._approach(starts[number], done + number, jobs) if far else point
+            return local_search(likelihood, steps(space, point), jobs, precise=False, outer=outer)
 
-        if len(starts) >= self.jobs > 1 and self.likelihood.work > _WORTH_THREADS:
+        if self._in_one_pass and not polish:
+            maxima = local_searches(likelihood, [steps(*start) for start in starts], self.jobs, outer=outer)
+        elif len(starts) >= self.jobs > 1 and likelihood.work > _WORTH_THREADS:
             with ThreadPoolExecutor(self.jobs) as pool:
                 maxima = list(pool.map(one, range(len(starts))))
         else:
@@ -168,8 +166,9 @@ class Search:
         if effort.trusts and self.agreed >= _SMOOTH * len(self.ends):
             self._perturb_until_stuck(effort.perturbations // 8)
         else:
-            for done in range(0, effort.wide, _ROUND):
-                self.local([self._anywhere() for _ in range(min(_ROUND, effort.wide - done))], far=True)
+            for done in range(0, effort.wide, self._round):
+                count = min(self._round, effort.wide - done)
+                self.local([self.start_at(self._starts.anywhere()) for _ in range(count)], far=True)
             self._perturb_until_stuck(effort.perturbations)
         self._finish()
         self._report(self._planned)
@@ -178,35 +177,31 @@ class Search:
     def _perturb_until_stuck(self, patience: int) -> None:
         """Perturb the best maxima until so many tries in a row gain nothing, or three times as many are made."""
         made, stuck, scanned = 0, 0, -math.inf
-        while stuck < patience and made < 3 * patience:
-            height, leaders, count = self.best.loglik, self.distinct(6), min(_ROUND, patience - stuck)
-            self._planned = len(self.ends) + patience - stuck
+        while made < 3 * patience:
+            convinced = patience >= _ROUND and self.agreed >= self._effort.convincing
+            if (left := (patience // 2 if convinced else patience) - stuck) <= 0:
+                return
+            height, leaders, count = self.best.loglik, self.distinct(6), min(self._round, left)
+            self._planned = len(self.ends) + left
             parents = (self.rng.geometric(0.4, count) - 1) % len(leaders)
-            self.local([self._perturbed(leaders[parent]) for parent in parents])
+            varied = self._effort.varied
+            self.local([self.start_at(self._starts.near(leaders[i].values, varied=varied)) for i in parents])
+            if varied:
+                self._search_neighbours()
             if patience >= _ROUND and self.best.loglik > scanned + SAME_MAXIMUM:
                 self._scan_theta()
                 scanned = self.best.loglik
             made, stuck = made + count, 0 if self.best.loglik > height + SAME_MAXIMUM else stuck + count
 
-    def _anywhere(self) -> Start:
-        low, high = self._regions[self.rng.integers(len(self._regions))]
-        return self.space, np.clip(self.rng.uniform(low, high), 0, 1)
-
-    def _perturbed(self, maximum: Maximum) -> Start:
-        """A start that differs from a maximum in a few coordinates."""
-        point, rng = self.space.point(maximum.values), self.rng
-        moved = rng.permutation(len(point))[: rng.integers(1, 5)]
-        fresh = np.where(rng.random(len(point)) < 0.5, self.space.draw(rng, 1)[0], self._anywhere()[1])
-        if self._effort.varied and "theta" in self._kinds and rng.random() < 0.35:
-            # Level-2 evidence cuts θ̄ into steps, each with a maximum of its own, which large weights sharpen.
-            weights, thetas = (np.array(self._kinds) == kind for kind in ("nu", "theta"))
-            point[weights] = np.minimum(point[weights] + max(rng.uniform(-0.75, 0.5), 0), 1)
-            point[thetas] = rng.random(thetas.sum())
-            moved = moved[: rng.integers(2)]
-        point[moved] = fresh[moved]
-        at_floor = [name for name, z in zip(self.space.names, point, strict=True) if z == 0 and name in self._masses]
-        zeros = frozenset(name for name in at_floor if rng.random() < 0.5)
-        return self.start_at(self.space.values(point)[0], zeros)
+    def _search_neighbours(self) -> None:
+        """From the neighbours of each leading maximum, and then from those of any that takes its place."""
+        while leaders := [
+            leader
+            for leader in self.distinct(2)
+            if all(abs(leader.loglik - height) > SAME_MAXIMUM for height in self._surrounded)
+        ]:
+            self._surrounded += [leader.loglik for leader in leaders]
+            self.local([self.start_at(own) for leader in leaders for own in self._starts.neighbours(leader.values)])
 
     def _scan_theta(self) -> None:
         """Search from the best θ̄ for the other values at the best maximum, since no gradient shows its jumps."""
