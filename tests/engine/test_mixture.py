@@ -135,6 +135,14 @@ def test_single_precision_is_near_double(name, changes, level, single_always):
     assert changes is SHARP or (rough.terms != precise.terms).any()
 
 
+def test_what_overflows_single_precision_is_done_in_double(single_always):
+    model = rl.model("cournot-learning", evidence={"vast": lambda game, others, own: 1e60 * own})
+    mixed, values, lanes = learner(model)
+    rough, precise = (mixed.evaluate(values, lanes, precise=precise).terms for precise in (False, True))
+    assert np.isfinite(precise).all()
+    assert_allclose(rough, precise, rtol=1e-13)
+
+
 @pytest.mark.parametrize(("name", "sessions"), [(NEW, 12), ("stahl2001", 1)])
 def test_results_do_not_depend_on_the_threads(name, sessions):
     data = simulated(NEW, values_for(NEW), [("16", "13")] * sessions, periods=12)

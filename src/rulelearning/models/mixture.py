@@ -77,7 +77,7 @@ class Mixture:
         precise: bool = True,
         jobs: int = 1,
     ) -> Evaluation:
-        """A lane in which the grid may have lost too much to underflow is walked again, more carefully."""
+        """A lane that underflow or overflow may have spoilt is walked again, more carefully."""
         walker, (slots, stretch) = self._walker, self.layout.filled(values, len(lanes))
         predicts = by == "action" or (by == "cell" and not gradient)
         parts = self._selections[predicts].get(lanes, partial(self._cut, predicts))
@@ -87,6 +87,8 @@ class Mixture:
             walker.walk(slots, parts[0], out, first, jobs)
         else:
             self._fill(slots, lanes, parts, out, by, first, jobs)
+        if first is SINGLE and not np.isfinite(out.terms.sum() + out.scores.sum()):
+            out.doubtful[:] = True
         while out.doubtful.any():
             parts = walker.cut(lanes, np.flatnonzero(out.doubtful), predicts)
             self._fill(slots, lanes, parts, out, by, others.pop(0), jobs)

@@ -83,7 +83,7 @@ class Workspace(NamedTuple):
     outer: Table  # [block, action]: the product of the outer axes' factors
     start: Table  # tile: the part of w, less the ceiling, that is the same in all blocks
     reciprocal: Table  # tile: 1 over the denominator of a block's play
-    reward: Table  # tile: its g
+    log_weight: Table  # tile: a block's w, on its way out
     margins: Table  # tile [sum, tile]: the sum in each block
     moments: Table  # [sum, 2]: see `simd.moments`
     scale: Table  # [sum], in base 2
@@ -128,7 +128,7 @@ def carve(at: int, plan: Plan, n: Sizes, gradient: bool) -> tuple[Propensities, 
     outer, at = take(at, n.blocks, n.actions, piece)
     start, at = take(at, 1, 1, tile)
     reciprocal, at = take(at, 1, 1, tile)
-    reward, at = take(at, 1, 1, tile)
+    log_weight, at = take(at, 1, 1, tile)
     margins, at = take(at, n.actions + 1, n.tiles, tile)
     moments, at = take(at, n.actions + 1, 2, piece)
     scale, at = take(at, 1, n.actions + 1, piece)
@@ -139,6 +139,6 @@ def carve(at: int, plan: Plan, n: Sizes, gradient: bool) -> tuple[Propensities, 
     return (
         Propensities(law, height, gap, last_prior, peak, a, ceiling, gained, by_beta0, by_tau, fade),
         Period(opens, learns, beta0, regret, base, y),
-        Workspace(nus, factor, outer, start, reciprocal, reward, margins, moments, scale, found),
+        Workspace(nus, factor, outer, start, reciprocal, log_weight, margins, moments, scale, found),
         at,
     )

@@ -18,16 +18,14 @@ from rulelearning.engine.simd import FLUSH, PIECE, count, filled, floats, set_fl
 def _write_weights(
     p: Propensities, work: Workspace, plan: Plan, n: Sizes, h: History, lanes: Lanes, first: int, time: int, out: Floats
 ) -> None:
-    points, width = len(plan.nus), len(plan.piece)
+    points, width, weights = len(plan.nus), len(plan.piece), floats(work.log_weight)
     learning.start_sums(p, work, n, 0, filled(p.ceiling, 0.0))
     for block in range(n.blocks):
-        work.reward[0] = learning.log_weight(p, work, n, block) * math.log(2)
+        work.log_weight[0] = learning.log_weight(p, work, n, block) * math.log(2)
         for i in range(width):
             lane, column, _, length = columns.column_at(plan, h, lanes, first + i)
             for point in range(points if time < length else 0):
-                out[lanes.first[lane] + time, column, block * points + point] = floats(work.reward)[
-                    0, point * width + i
-                ]
+                out[lanes.first[lane] + time, column, block * points + point] = weights[point * width + i]
 
 
 def _kernel(in_logs: bool) -> Callable[..., int]:
