@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import subprocess
 from xml.etree import ElementTree
 
@@ -14,6 +15,12 @@ import rulelearning as rl
 LABELS = ["<b>x</b>", "$5 or $6", "_a_ b_c", "50% & #1", r"\input{x}", "=1+1", "[a](b) | *c*", '~^"q"--`']
 
 
+def cells(markdown):
+    """The rows of the first table, without its rule."""
+    head, _, *body = re.search(r"(?m)(^\|.*\n)+", markdown)[0].splitlines()
+    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in (head, *body)]
+
+
 @pytest.fixture
 def labelled():
     return pd.DataFrame({"x": range(len(LABELS))}, index=pd.Index(LABELS, name="=label"))
@@ -21,22 +28,28 @@ def labelled():
 
 def test_fits_stand_side_by_side(example_fit, pooled_fit):
     boot = rl.Bootstrap(pooled_fit, "parametric", 0, [[0.04, 0.3], [0.05, 0.5], [0.06, 0.7]])
-    table = pd.read_csv(io.StringIO(rl.table(example_fit, boot, format="csv", names=["a", "b"])), index_col=0)
-    assert list(table) == ["a", "b", "se"]
-    assert float(table["a"]["log-likelihood"]) == example_fit.loglik
-    assert float(table["b"]["theta"]) == pooled_fit.params["theta"]
-    assert table["se"].dropna().to_dict() == pytest.approx({"nu1": 0.01, "theta": 0.2})
-    assert pd.isna(table["b"]["sigma"])
-    assert table.loc["simulated data", ["a", "b"]].tolist() == ["no", "yes"]
+    rows = cells(rl.table(example_fit, boot, format="markdown", names=["a", "b"]))
+    assert rows[0] == ["", "a", "b"]
+    theta = [row[0] for row in rows].index("θ̄")
+    assert float(rows[theta][2]) == pytest.approx(pooled_fit.params["theta"], abs=5e-4)
+    assert rows[theta + 1] == ["", "", "(0.200)"]
+    totals = {row[0]: row[1:] for row in rows}
+    assert totals["σ"][1] == ""
+    assert [totals[name] for name in ("choices", "clusters")] == [["300", "1,200"], ["1", "25"]]
+    assert totals["subjects"][1] == "200"
+    assert totals["log-likelihood"] == [f"{fit.loglik:.2f}" for fit in (example_fit, pooled_fit)]
+    assert totals["BIC"] == [f"{fit.bic:.2f}" for fit in (example_fit, pooled_fit)]
 
-    assert "95% low" in rl.table(boot)
+    assert "[0.0400, 0.0600]" in rl.table(boot)
+    assert "[0.0400, 0.0600]" not in rl.table(boot, boot)
+    assert "b: The data are simulated." in rl.table(example_fit, boot, names=["a", "b"])
     assert "0.000‡" in rl.table([example_fit, boot])
     assert "different data" in rl.table([example_fit, boot])
 
 
 def test_unlike_models_keep_their_parameters_in_order(example_fit, fitted):
     other = fitted("stahl2001", rl.example(), fix=rl.papers.estimates("stahl2001"))
-    rows = [line.split(",")[0] for line in rl.table(example_fit, other, format="csv").splitlines()]
+    rows = [line.partition(" ")[0] for line in rl.table(example_fit, other).splitlines()]
     assert rows[1:3] == ["nu0", "nu1"]
     assert rows[rows.index("beta1") + 1] == "gain"
 

@@ -12,7 +12,10 @@ from rulelearning.data.experiment import Experiment
 from rulelearning.data.feedback import require_feedback
 from rulelearning.data.io.read import read
 from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.result import Result
+from rulelearning.estimation.separate import Fits
 from rulelearning.models.model import Model
+from rulelearning.report.export import table
 
 
 def read_choices(args: Namespace) -> Experiment:
@@ -29,6 +32,18 @@ def with_reading(args: Namespace, data: Experiment, result: object, record: Call
         "" if args.json else str(result),
         {**record(), "reading": "\n".join(remarks.notes_on(data))} if args.json else {},
     )
+
+
+def write_table(args: Namespace, result: Result) -> None:
+    if args.output:
+        table(result, path=args.output, force=args.force)
+
+
+def tabled(args: Namespace, data: Experiment, result: Result, record: Callable[[], Mapping[Any, Any]]) -> Output:
+    """The result as it prints, or as a table in the --format."""
+    if args.json or (args.format in (None, "text") and not isinstance(result, Fits)):
+        return with_reading(args, data, result, record)
+    return Output(table(result, format=args.format or "text").rstrip("\n"), {})
 
 
 def search_options(args: Namespace) -> dict[str, Any]:

@@ -24,6 +24,8 @@ def say(message: str) -> None:
 
 def check_outputs(args: Namespace, inputs: Sequence[PathLike], kind: Kind | None = None) -> None:
     """Refuse now a --checkpoint, or an -o of this kind, that would fail or destroy a file after the work."""
+    if args.json and getattr(args, "format", None):
+        raise DataError("--json and --format both say what to print. Give one; -o writes a table beside either.")
     if args.checkpoint is not None:
         _check_unused(args.checkpoint, inputs)
         check_writable(args.checkpoint, CHECKPOINT)

@@ -66,7 +66,7 @@ def _fit(command: ArgumentParser) -> None:
         choices=["clusters", "sessions", "parametric"],
         help="of bootstrap (default: resample the clusters, if there are 10 or more)",
     )
-    _output(command, "FIT.json", "save the fit as .json, or its table as .csv", required=False)
+    _table(command, "save the fit as .json, or write its table")
     _parallel(command, checkpoint=True)
 
 
@@ -76,6 +76,7 @@ def _test(command: ArgumentParser) -> None:
     command.add_argument("--null", required=True, help=f"{_NULL}; or homogeneity, across sessions")
     _bootstrap(command, "simulate the null N times (default: 199, where no other test applies)")
     _search(command)
+    _table(command, "write the test")
     _parallel(command, checkpoint=True)
 
 
@@ -88,6 +89,7 @@ def _compare(command: ArgumentParser) -> None:
         help="what to predict (default: whole clusters, if there are 5 or more)",
     )
     _estimation(command)
+    _table(command, "write the ranking")
     _parallel(command)
 
 
@@ -229,6 +231,12 @@ def _replicates(command: ArgumentParser, default: int, unit: str) -> None:
 def _output(command: ArgumentParser, name: str, meaning: str, *, required: bool = True) -> None:
     command.add_argument("-o", "--output", required=required, metavar=name, help=meaning)
     command.add_argument("--force", action="store_true", help="let -o replace a file that holds something else")
+
+
+def _table(command: ArgumentParser, meaning: str) -> None:
+    formats = ["text", "markdown", "csv", "latex", "html"]
+    command.add_argument("--format", choices=formats, help="print the table so (default: text)")
+    _output(command, "FILE", f"{meaning} as .csv, .tex, .md, .xlsx or .dta", required=False)
 
 
 def _parallel(command: ArgumentParser, *, scheduler: bool = True, checkpoint: bool = False) -> None:

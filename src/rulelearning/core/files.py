@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.file_kinds import Kind, kind_of
+from rulelearning.core.words import joined
 
 PathLike = str | os.PathLike[str]
 
@@ -40,7 +41,7 @@ def check_writable(path: PathLike, kind: Kind) -> None:
     if os.fspath(path).endswith(("/", os.sep)) or (os.path.exists(Path(path)) and not os.path.isfile(path)):
         raise DataError(f'Cannot write "{path}": it is a folder or a device. Name a file.')
     if kind.endings and Path(path).suffix.lower() not in ("", *kind.endings):
-        raise DataError(f"Cannot write {kind.name} as {path}. End the name with {kind.endings[0]}.")
+        raise DataError(f"Cannot write {kind.name} as {path}. End the name with {joined(kind.endings, 'or')}.")
     with _draft(path) as (target, _):
         if target.exists():
             target.open("r+b").close()

@@ -11,6 +11,12 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + more
 
 
+def joined(names: Iterable[str], word: str = "and") -> str:
+    """As in a sentence: "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The way out for a misspelt name: the nearest known one, then all of them."""
     names = list(known)

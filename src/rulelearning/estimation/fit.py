@@ -237,6 +237,12 @@ class Fit(Result):
 
         return self.saved_summary or (summarise(self) if self.source else Summary())
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each parameter, with its error, its effect, the fit's totals and its notes."""
+        from rulelearning.report import tidy
+
+        return tidy.of_fit(self)
+
     def to_dict(self) -> dict[str, Any]:
         from rulelearning.estimation.io import to_record
 

@@ -181,6 +181,12 @@ class Bootstrap(Result):
         with running(jobs, executor, progress) as workers:
             return bootstrap(self.fit, len(self.outcomes) + replicates, self.kind, self.seed, workers, checkpoint, self)
 
+    def to_frame(self) -> pd.DataFrame:
+        """As `Fit.to_frame`, with the bootstrap's errors and intervals."""
+        from rulelearning.report import tidy
+
+        return tidy.of_fit(self)
+
     def to_dict(self) -> dict[str, Any]:
         """The fit's record, with the bootstrap in it."""
         own = {

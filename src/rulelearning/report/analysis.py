@@ -30,6 +30,7 @@ from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.model import Model, at_one_level, models_of
 from rulelearning.parameters.map import Values
 from rulelearning.report import checks, fits, plot, studies
+from rulelearning.report.methods import methods
 from rulelearning.report.page import Block, Image, Section, Verbatim, page
 from rulelearning.report.phrases import simulated_tag
 from rulelearning.report.table import Table
@@ -100,6 +101,7 @@ def write_report(
         "Tests": _tests(tests),
         "Fit to the data": _fit_to_data(first, check),
         "What the model learned": _learned(first),
+        "Methods": iter(methods(first, draws, tests, compared)),
         "To repeat this report": _provenance(first, command),
     }
     sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part))]
@@ -150,11 +152,23 @@ def _estimates(fitted: Sequence[Fit], draws: Bootstrap | None) -> Iterator[Block
         "each free parameter, and are better when lower."
     )
     yield fits.fit_table(fitted[0], draws, meanings=True)
-    yield from variation_tables(fitted[0])
+    yield from _variation(fitted[0])
     if draws is not None and fitted[0].free:
         caption = "Each parameter's estimates in the replicates of the bootstrap."
         yield Image.of(plot.bootstrap(draws), "Bootstrap distributions", caption)
-    yield from (fits.fit_table(fit, meanings=True) for fit in fitted[1:])
+    for fit in fitted[1:]:
+        yield fits.fit_table(fit, meanings=True)
+        yield from _variation(fit)
+
+
+def _variation(fit: Fit) -> Iterator[Block]:
+    yield from variation_tables(fit)
+    if fit.summary.effects:
+        caption = "An interval that leaves out the grey line at 0 is evidence of that effect."
+        yield Image.of(plot.effects(fit), "Effects", caption)
+    if fit.summary.spread:
+        caption = "Posterior means are drawn toward the middle, so they are less spread out than the population."
+        yield Image.of(plot.spread(fit), "Spread of the random parameters", caption)
 
 
 def _comparison(table: pd.DataFrame | None, first: Fit) -> Iterator[Block]:

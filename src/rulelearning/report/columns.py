@@ -1,42 +1,72 @@
-"""Fits side by side, a column each, as the papers print them."""
+"""Estimates as journals print them: a column for each model or treatment, with errors beneath."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice, product
 from typing import NamedTuple
 
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.report import fits
+from rulelearning.report.estimates import Estimate, estimates, split, treatments
+from rulelearning.report.phrases import cautions, sentence, setting
 from rulelearning.report.precision import precision
-from rulelearning.report.table import Cell, Number, Table, number, score, whole
+from rulelearning.report.symbols import NAMES, Symbols
+from rulelearning.report.table import LETTERS, Cell, Number, Row, Table, interval, number, score, whole
 
 _BOUND, _FIXED = "†", "‡"
-_PRECISION = {"se": "se", "low": "95% low", "high": "95% high"}
-_TOTALS: dict[str, Callable[[Fit], Cell]] = {
-    "log-likelihood": lambda fit: score(fit.loglik),
+_SIZES = ("choices", "subjects", "clusters")
+_SCORES: dict[str, Callable[[Fit], Cell]] = {
     "free parameters": lambda fit: whole(fit.n_parameters),
+    "log-likelihood": lambda fit: score(fit.loglik),
     "AIC": lambda fit: score(fit.aic),
     "BIC": lambda fit: score(fit.bic),
-    "sessions": lambda fit: whole(fit.sample.sessions),
-    "choices": lambda fit: whole(fit.n_choices),
-    "level": lambda fit: fit.level,
 }
 
 
-class Column(NamedTuple):
+class Shown(NamedTuple):
+    """A fit under its heading."""
+
     name: str
     fit: Fit
     draws: Bootstrap | None
 
+    @classmethod
+    def of(cls, result: Fit | Bootstrap) -> Shown:
+        fit, draws = (result, result.saved_bootstrap) if isinstance(result, Fit) else (result.fit, result)
+        return cls(fit.title, fit, draws)
 
-def _estimates(fit: Fit) -> dict[str, Number]:
-    cells, extras = {}, fits.derived(fit)
-    for name, value in fit.values.items():
-        cells[name] = number(value, mark=_FIXED if name in fit.fixed else _BOUND * (name in fit.on_bound))
-        cells |= {extra: number(found.value) for extra, found in extras.get(name, {}).items()}
-    return cells
+
+class _Column(NamedTuple):
+    above: str
+    heading: str
+    estimates: dict[str, Estimate]
+    """By their names without the cell."""
+    totals: dict[str, Cell]
+
+
+def has_cells(fit: Fit) -> bool:
+    return any(split(name)[1] for name in fit.values)
+
+
+def _columns(name: str, fit: Fit, found: list[Estimate], *, alone: bool, scores: bool) -> Iterator[_Column]:
+    """One for each treatment, and one for what they have in common."""
+    by_cell: dict[str, dict[str, Estimate]] = {cell: {} for cell in (*treatments(fit), "")}
+    for estimate in found:
+        base, cell = split(estimate.name)
+        by_cell.setdefault(cell, {})[base] = estimate
+    for cell, (columns, level, _) in treatments(fit).items():
+        if by_cell[cell]:
+            sizes: dict[str, Cell] = {key: whole(n) for key, n in fit.summary.sizes.get(cell, {}).items() if n}
+            yield _Column(*((columns, level) if alone else (name, cell)), by_cell[cell], sizes)
+    totals: dict[str, Cell] = {key: whole(n) for key in _SIZES if (n := getattr(fit.sample, key))}
+    totals |= {label: total(fit) for label, total in _SCORES.items() if scores}
+    if not has_cells(fit):
+        yield _Column("", name, by_cell[""], totals)
+    elif by_cell[""] or scores:
+        yield _Column("" if alone else name, "all", by_cell[""], totals)
 
 
 def _merged(lists: Sequence[list[str]]) -> list[str]:
@@ -51,43 +81,99 @@ def _merged(lists: Sequence[list[str]]) -> list[str]:
     return merged
 
 
-def side_by_side(columns: Sequence[Column], intervals: bool, title: str = "") -> Table:
-    estimates = [_estimates(column.fit) for column in columns]
-    names = _merged([list(cells) for cells in estimates])
-    totals = dict(_TOTALS)
-    if not all(column.fit.rescale is True for column in columns):
-        totals["payoffs rescaled"] = lambda fit: {True: "yes", False: "no", "experiment": "together"}[fit.rescale]
-    if any(column.fit.sample.simulated for column in columns):
-        totals["simulated data"] = lambda fit: "yes" if fit.sample.simulated else "no"
+class _Footnotes:
+    """Each is given once, under a mark of its own."""
 
-    header, notes = ["parameter"], []
-    cells: list[Sequence[Cell]] = [[*names, *totals]]
-    for (label, fit, draws), own in zip(columns, estimates, strict=True):
-        header.append(label)
-        cells.append([*(own.get(name, "") for name in names), *(total(fit) for total in totals.values())])
-        sure = precision(fit, draws)
-        for key in _PRECISION if intervals else ["se"]:
-            if not (values := sure.columns[key].reindex(names)).isna().all():
-                header.append(_PRECISION[key])
-                cells.append(["" if math.isnan(x) else number(x) for x in values] + [""] * len(totals))
-        blank = [
-            f"{name} has {remark}."
-            for name, remarks in sure.remarks.items()
-            for remark in remarks
-            if remark.startswith("no se")
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols, self._marks = symbols, dict[str, str]()
+        self._letters = ("".join(own) for size in count(1) for own in product(LETTERS, repeat=size))
+
+    def mark(self, estimate: Estimate) -> str:
+        reason, joint, others = estimate.withheld.partition("confounded with ")
+        notes = [reason + joint and f"No standard error: {reason}{joint}{self._symbols(others)}"]
+        notes += [remark for remark in estimate.remarks if not remark.startswith("interval")]
+        if estimate.status.endswith(" bound"):
+            self._marks[status := "On a bound" + ", so no standard error" * math.isnan(estimate.se)] = _BOUND
+        elif (status := estimate.status) == "fixed":
+            self._marks[status] = _FIXED
+        notes = [note for note in (status, *notes) if note]
+        new = [note for note in notes if note not in self._marks]
+        self._marks |= zip(new, islice(self._letters, len(new)), strict=True)
+        return "".join(self._marks[note] for note in notes)
+
+    def key(self) -> list[str]:
+        bounds = [note for note, mark in self._marks.items() if mark == _BOUND]
+        # Where some on a bound have an error and some have none, the shorter note is true of both.
+        notes = {mark: note for note, mark in self._marks.items()} | ({_BOUND: min(bounds, key=len)} if bounds else {})
+        return [
+            f"{mark} {sentence(notes[mark])}." for mark in sorted(notes, key=lambda own: own not in _BOUND + _FIXED)
         ]
-        notes += [f"{label}: " * (len(columns) > 1) + note for note in [*sure.notes, *blank, *fits.cautions(fit)]]
 
-    notes += dict.fromkeys(note for column in columns for note in column.fit.notes)
-    marks = {
-        f"{_BOUND} On a bound.": any(column.fit.on_bound for column in columns),
-        f"{_FIXED} Fixed.": any(column.fit.fixed for column in columns),
-        "– No effect on any prediction.": any(column.fit.no_effect for column in columns),
-        "The gain is (1 − beta0) beta1.": any(column.fit.gains for column in columns),
-    }
-    if key_to_marks := " ".join(text for text, used in marks.items() if used):
-        notes.insert(0, key_to_marks)
-    if len({column.fit.sample.digest for column in columns}) > 1:
-        notes.append("The fits are of different data, so their log-likelihoods cannot be compared.")
-    rows = list(zip(*cells, strict=True))
-    return Table(title, header, rows[: len(names)], totals=rows[len(names) :], notes=notes)
+
+def _rows(label: str, own: list[Estimate | None], footnotes: _Footnotes, intervals: bool) -> Iterator[list[Cell]]:
+    """An estimate's row, then that of its errors and that of its intervals if any column has one."""
+    yield [label, *(number(each.value, mark=footnotes.mark(each)) if each else "" for each in own)]
+    errors: list[Cell] = [
+        Number(each.se, f"({number(each.se)})") if each and not math.isnan(each.se) else "" for each in own
+    ]
+    ends = [interval(each.low, each.high) if each and intervals else "" for each in own]
+    yield from (["", *row] for row in (errors, ends) if any(row))
+
+
+def _once(notes: Sequence[Sequence[str]], names: Sequence[str]) -> list[str]:
+    """Each fit's notes. One that is not true of all says which it is about."""
+    about: dict[str, list[str]] = {}
+    for name, own in zip(names, notes, strict=True):
+        for note in dict.fromkeys(own):
+            about.setdefault(note, []).append(name)
+    return [note if len(own) == len(names) else f"{'; '.join(own)}: {note}" for note, own in about.items()]
+
+
+def estimates_table(
+    fits: Sequence[Shown], symbols: Symbols = NAMES, *, intervals: bool, scores: bool = False, meanings: bool = False
+) -> Table:
+    """Its only notes are the key to its marks."""
+    columns, found = list[_Column](), []
+    for name, fit, draws in fits:
+        sure = precision(fit, draws)
+        found.append([own._replace(withheld="") if sure.none else own for own in estimates(fit, sure)])
+        columns += _columns(name, fit, found[-1], alone=len(fits) == 1, scores=scores)
+    footnotes, rows = _Footnotes(symbols), list[Row]()
+    for base in _merged([list(dict.fromkeys(split(own.name)[0] for own in each)) for each in found]):
+        own = [column.estimates.get(base) for column in columns]
+        meaning = next(each.meaning for each in own if each) * meanings
+        rows += [[*row, meaning if row[0] else ""] for row in _rows(symbols(base), own, footnotes, intervals)]
+    labels = [label for label in (*_SIZES, *_SCORES) if any(label in column.totals for column in columns)]
+    totals = [[label, *(column.totals.get(label, "") for column in columns), ""] for label in labels]
+    every = [own for each in found for own in each]
+    beneath = ["standard errors in parentheses"] * any(not math.isnan(own.se) for own in every)
+    beneath += ["95% intervals in brackets"] * (intervals and any(not math.isnan(own.low) for own in every))
+    notes = [sentence(", ".join(beneath)) + "."] * bool(beneath) + footnotes.key()
+    notes += [f"The gain is {symbols('(1 − beta0) beta1')}."] * any(shown.fit.gains for shown in fits)
+    return Table(
+        "",
+        ["", *(column.heading for column in columns), "meaning"],
+        rows,
+        above=["", *(column.above for column in columns), ""],
+        totals=totals,
+        notes=notes,
+        stacked=True,
+    ).trimmed()
+
+
+def journal_table(fits: Sequence[Shown], symbols: Symbols, intervals: bool, title: str) -> Table:
+    table, notes = estimates_table(fits, symbols, intervals=intervals, scores=True), []
+    for _, fit, draws in fits:
+        notes.append(
+            [
+                f"{sentence(setting(fit.level, fit.sample.feedback, fit.rescale))}.",
+                *["The data are simulated."] * fit.sample.simulated,
+                *precision(fit, draws, symbols).notes,
+                *cautions(fit, symbols),
+                *fit.notes,
+            ]
+        )
+    unlike = len({shown.fit.sample.digest for shown in fits}) > 1
+    warning = ["The fits are of different data, so their log-likelihoods cannot be compared."] * unlike
+    title = title or (fits[0].name if len(fits) == 1 and has_cells(fits[0].fit) else "")
+    return replace(table, title=title, notes=[*table.notes, *_once(notes, [shown.name for shown in fits]), *warning])

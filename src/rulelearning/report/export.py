@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
+from rulelearning.core import file_kinds
 from rulelearning.core.errors import ModelError, expect
+from rulelearning.core.files import PathLike, check_writable, write_whole
 from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.result import Result
 from rulelearning.estimation.separate import Fits
@@ -16,16 +19,19 @@ from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.predictive import PredictiveCheck
 from rulelearning.planning.power import Power
-from rulelearning.report import checks, fits, formats, studies
-from rulelearning.report.columns import Column, side_by_side
-from rulelearning.report.table import Table
+from rulelearning.report import checks, fits, formats, spreadsheets, studies, tidy
+from rulelearning.report.columns import Shown, journal_table
+from rulelearning.report.symbols import NAMES, Symbols
+from rulelearning.report.table import Table, of_frame
 from rulelearning.report.variation import variation_tables
+
+Format = Literal["text", "markdown", "csv", "latex", "html"]
 
 
 def tables_of(result: object) -> list[Table]:
     match result:
         case Fit() | Bootstrap():
-            _, fit, draws = _column(result)
+            _, fit, draws = Shown.of(result)
             return [fits.fit_table(fit, draws), *variation_tables(fit)]
         case Fits():
             return [fits.separate_table(result)]
@@ -43,38 +49,106 @@ def rendered(result: Result, format: str) -> str:
     return formats.render(tables_of(result), format)
 
 
-def _column(result: Fit | Bootstrap) -> Column:
-    fit, draws = (result, result.saved_bootstrap) if isinstance(result, Fit) else (result.fit, result)
-    return Column(fit.title, fit, draws)
+@dataclass(frozen=True)
+class _Export:
+    """One result of any kind, or a list of fits."""
+
+    result: Result | pd.DataFrame | list[Shown]
+    title: str | None
+    names: Sequence[str] | None = None
+    intervals: bool = False
+
+    @property
+    def kind(self) -> file_kinds.Kind:
+        match self.result:
+            case [Shown(draws=draws)]:
+                return file_kinds.BOOTSTRAP_TABLE if draws else file_kinds.FIT_TABLE
+            case list():
+                return file_kinds.MODELS_TABLE
+            case Fits():
+                return file_kinds.FIT_TABLE
+            case LRTest():
+                return file_kinds.TEST_TABLE
+        return file_kinds.COMPARISON_TABLE if studies.is_comparison(self.result) else file_kinds.OTHER_TABLE
+
+    def tables(self, *, symbolic: bool) -> list[Table]:
+        if isinstance(shown := self.result, list):
+            symbols = Symbols(own.fit for own in shown) if symbolic else NAMES
+            shown = [own if self.names else own._replace(name=symbols.in_title(own.name)) for own in shown]
+            rest = [table for own in shown for table in variation_tables(own.fit, symbols, own.name)]
+            return [journal_table(shown, symbols, self.intervals, self.title or ""), *rest]
+        first, *rest = tables_of(shown)
+        if isinstance(shown, Fits):
+            first, rest = of_frame(shown.to_frame()), [first]
+        elif symbolic and studies.is_comparison(shown):
+            first = studies.comparison_table(shown, Symbols(getattr(shown, "fits", {}).values()))
+        return [first if self.title is None else replace(first, title=self.title), *rest]
+
+    def frame(self) -> pd.DataFrame | None:
+        match self.result:
+            case list():
+                return tidy.of_fits(self.result)
+            case Fits():
+                return tidy.of_separate_fits(self.result)
+            case LRTest():
+                return tidy.of_test(self.result)
+        return tidy.of_comparison(self.result) if studies.is_comparison(self.result) else None
+
+    def text(self, format: str) -> str:
+        frame = self.frame() if format == "csv" else None
+        tables = self.tables(symbolic=format not in ("text", "csv")) if frame is None else [of_frame(frame)]
+        return formats.render(tables, format) + "\n"
+
+    def file(self, ending: str) -> bytes:
+        if ending in ("", ".csv"):
+            return self.text("csv").encode()
+        if ending in (".tex", ".md"):
+            text = self.text("latex" if ending == ".tex" else "markdown")
+            comment = "% {}\n" if ending == ".tex" else "\n<!-- {} -->\n"
+            return file_kinds.labelled(self.kind, lambda label: (text + comment.format(label)).encode())
+        if (frame := self.frame()) is None:
+            raise ModelError(f"Only fits, bootstraps, tests and comparisons are written as {ending}. Use .csv.")
+        if ending == ".dta":
+            return file_kinds.labelled(self.kind, lambda label: spreadsheets.stata(frame, label))
+        tables = self.tables(symbolic=True)
+        return file_kinds.labelled(self.kind, lambda label: spreadsheets.excel(frame, tables, label))
+
+
+def _export(given: list[Any], names: Sequence[str] | None, title: str | None, intervals: bool | None) -> _Export:
+    if not given:
+        raise ModelError("There is nothing to put in the table. Give one fit or more.")
+    if len(given) == 1 and not isinstance(given[0], Fit | Bootstrap):
+        expect(given[0], (Result, pd.DataFrame), "a fit, another result or a DataFrame")
+        return _Export(given[0], title)
+    for result in given:
+        expect(result, (Fit, Bootstrap), "fits or bootstraps to set side by side")
+    shown = [Shown.of(result) for result in given]
+    if names is not None:
+        if isinstance(names, str) or len(names) != len(shown):
+            raise ModelError(f"The names are {names!r}. Give a list of {len(shown)}, one for each fit.")
+        shown = [own._replace(name=str(name)) for own, name in zip(shown, names, strict=True)]
+    return _Export(shown, title, names, len(shown) == 1 if intervals is None else intervals)
 
 
 def table(
     *results: Result | pd.DataFrame | Sequence[Fit | Bootstrap],
-    format: Literal["text", "markdown", "csv", "latex", "html"] = "text",
+    format: Format = "text",
     names: Sequence[str] | None = None,
     title: str | None = None,
     intervals: bool | None = None,
+    path: PathLike | None = None,
+    force: bool = False,
 ) -> str:
-    """Fits and bootstraps side by side, under their models' names or under `names`.
+    """Fits and bootstraps side by side, under their models' names or under `names`, with a column for each treatment.
 
     A bootstrap shows its standard errors and, if it is alone or `intervals` is true, its 95% intervals. Any
-    other result, or a DataFrame, is given alone. LaTeX needs the package booktabs.
+    other result, or a DataFrame, is given alone. LaTeX needs the package booktabs. `path` also gets the table, in the
+    format of its ending: .csv, .tex, .md, .xlsx or .dta. With `force`, it may replace a file of another kind.
     """
-    given: list[Any] = [
-        part for result in results for part in (result if isinstance(result, list | tuple) else [result])
-    ]
-    if not given:
-        raise ModelError("There is nothing to put in the table. Give one fit or more.")
-    if len(given) == 1 and not isinstance(alone := given[0], Fit | Bootstrap):
-        expect(alone, (Result, pd.DataFrame), "a fit, another result or a DataFrame")
-        first, *rest = tables_of(alone)
-        return formats.render([first if title is None else replace(first, title=title), *rest], format) + "\n"
-    for result in given:
-        expect(result, (Fit, Bootstrap), "fits or bootstraps to set side by side")
-    columns = [_column(result) for result in given]
-    if names is not None:
-        if isinstance(names, str) or len(names) != len(columns):
-            raise ModelError(f"The names are {names!r}. Give a list of {len(columns)}, one for each column.")
-        columns = [column._replace(name=str(name)) for column, name in zip(columns, names, strict=True)]
-    intervals = len(columns) == 1 if intervals is None else intervals
-    return formats.render([side_by_side(columns, intervals, title or "")], format) + "\n"
+    given = [part for result in results for part in (result if isinstance(result, list | tuple) else [result])]
+    export = _export(given, names, title, intervals)
+    text = export.text(format)
+    if path is not None:
+        check_writable(path, export.kind)
+        write_whole(path, export.file(Path(path).suffix.lower()), force=force)
+    return text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,36 +11,11 @@ from rulelearning.core.words import counted, listing
 from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.separate import Fits
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.report.phrases import heading, simulated_tag, size_of
+from rulelearning.report.columns import Shown, estimates_table, has_cells
+from rulelearning.report.estimates import Estimate, estimates
+from rulelearning.report.phrases import cautions, heading, simulated_tag, size_of
 from rulelearning.report.precision import precision
-from rulelearning.report.table import Cell, Number, Table, number, p_text, score, whole
-
-
-class Derived(NamedTuple):
-    value: float
-    meaning: str
-
-
-def derived(fit: Fit) -> dict[str, dict[str, Derived]]:
-    """What follows from the parameters, by the parameter after which it is shown."""
-    after = {
-        name: {name.replace("beta1", "gain"): Derived(gain, "(1 − beta0) beta1")} for name, gain in fit.gains.items()
-    }
-    types = fit.model_name.partition("[")[0].count("|") + 1
-    if all(f"share{k}" in fit.values for k in range(1, types)) and types > 1:
-        rest = max(1 - sum(fit.values[f"share{k}"] for k in range(1, types)), 0.0)
-        after[f"share{types - 1}"] = {f"share{types}": Derived(rest, f"the remaining subjects, of type {types}")}
-    return after
-
-
-def _status(fit: Fit, name: str) -> list[str]:
-    if name in fit.fixed:
-        return ["fixed"]
-    if name in fit.no_effect:
-        return [f"no effect: {fit.no_effect[name]}"]
-    if fit.on_bound.get(name) == "upper" and fit.limits[name] == (0, 1) and fit.values[name] < 0.9999:
-        return ["the masses sum to 1"]
-    return [f"at its {fit.on_bound[name]} bound"] if name in fit.on_bound else []
+from rulelearning.report.table import Cell, Number, Table, interval, number, score, whole
 
 
 def _search_notes(fit: Fit) -> list[str]:
@@ -56,45 +31,45 @@ def _search_notes(fit: Fit) -> list[str]:
     return notes
 
 
-def cautions(fit: Fit) -> list[str]:
-    notes = [f"The data can hardly tell these apart: {listing(group)}." for group in fit.summary.confounded]
-    for name, p_value in fit.summary.differing.items():
-        notes.append(
-            f"Subjects differ in {name} (score test, {p_text(p_value)}), which biases a pooled fit. "
-            f'Let them, with --vary "{name} ~ (1|subject)" (in Python, vary="{name} ~ (1|subject)").'
-        )
-    if fit.level == "population" and fit.sample.feedback != "session":
-        seen = "group's statistic" if fit.sample.feedback == "statistic" else fit.sample.feedback
-        notes.append(f"Subjects saw only their {seen}, but the population level takes them to see their whole session.")
-    return notes
-
-
-def _interval(low: float, high: float) -> Cell:
-    return "" if math.isnan(low) else f"[{number(low)}, {number(high)}]"
+def _listed(found: list[Estimate], meanings: bool) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            own.name,
+            number(own.value),
+            "" if math.isnan(own.se) else number(own.se),
+            str(interval(own.low, own.high)),
+            own.meaning * meanings,
+            own.meaning * (not meanings) if own.derived else own.note,
+        ]
+        for own in found
+    ]
+    return Table("", ["", "estimate", "se", "95% interval", "meaning", ""], rows).trimmed()
 
 
 def fit_table(fit: Fit, draws: Bootstrap | None = None, *, meanings: bool = False) -> Table:
-    sure, extras = precision(fit, draws), derived(fit)
-    rows: list[list[Cell]] = []
-    for name, value in fit.values.items():
-        se, low, high = (float(sure.columns[column][name]) for column in ("se", "low", "high"))
-        remark = "; ".join(_status(fit, name) + sure.remarks.get(name, []))
-        error: Cell = "" if math.isnan(se) else number(se)
-        rows.append([name, number(value), error, _interval(low, high), fit.meanings[name] * meanings, remark])
-        for extra, (amount, meaning) in extras.get(name, {}).items():
-            rows.append([extra, number(amount), "", "", meaning * meanings, meaning * (not meanings)])
+    sure = precision(fit, draws)
+    if has_cells(fit):
+        table = estimates_table([Shown("", fit, draws)], intervals=True, meanings=meanings)
+    else:
+        table = _listed([own._replace(withheld="") if sure.none else own for own in estimates(fit, sure)], meanings)
+    more = " The bootstrap gives errors and intervals." if sure.none else " Use the bootstrap for intervals."
     notes = [
+        *table.notes,
         f"log-likelihood {score(fit.loglik)} (uniform play: {score(fit.sample.uniform_loglik)})"
         + f"; its integration error is {fit.integration_error:.2g}" * bool(fit.integration_error),
         f"AIC {score(fit.aic)}, BIC {score(fit.bic)}, with {counted(fit.n_parameters, 'free parameter')}",
         *_search_notes(fit),
-        *sure.notes,
+        *(note + more * (draws is None) for note in sure.notes),
         *cautions(fit),
+        *(
+            f'To let them differ, add --vary "{name} ~ (1|subject)" (in Python, vary=).'
+            for name in fit.summary.differing
+        ),
         *fit.notes,
     ]
     common = f" with common {listing(fit.common)}" * bool(fit.common)
     title = f"{heading(fit.model_name + common, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
-    return Table(title, ["", "estimate", "se", "95% interval", "meaning", ""], rows, notes=notes).trimmed()
+    return replace(table, title=title, notes=notes)
 
 
 def separate_table(fits: Fits) -> Table:

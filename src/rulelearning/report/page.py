@@ -57,5 +57,6 @@ def page(title: str, subtitle: str, sections: Sequence[Section]) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
     environment.filters["table"] = lambda table: Markup(formats.to_html(table))
+    environment.filters["text"] = lambda text: Markup(formats.html_text(text))
     template = environment.from_string(_TEMPLATE.read_text(encoding="utf-8"))
     return template.render(title=title, subtitle=subtitle, sections=sections) + "\n"

@@ -7,13 +7,23 @@ from collections.abc import Mapping
 
 from rulelearning.core.words import counted, listing
 from rulelearning.estimation.fit import Fit
+from rulelearning.report.symbols import NAMES, Symbols
+from rulelearning.report.table import p_text
 
 
-def heading(model: str, level: str, feedback: str = "session", rescale: bool | str = True) -> str:
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def setting(level: str, feedback: str, rescale: bool | str) -> str:
     """At the population level every subject is taken to see its session, so feedback is then not named."""
     seen = [f"{feedback} feedback"] * (level == "individual")
     scale = ["payoffs not rescaled"] * (not rescale) + ["one payoff scale for all games"] * (rescale == "experiment")
-    return ", ".join([model, f"{level} level", *seen, *scale])
+    return ", ".join([f"{level} level", *seen, *scale])
+
+
+def heading(model: str, level: str, feedback: str = "session", rescale: bool | str = True) -> str:
+    return f"{model}, {setting(level, feedback, rescale)}"
 
 
 def simulated_tag(simulated: bool) -> str:
@@ -32,6 +42,18 @@ def size_of(fit: Fit) -> str:
         "choice": fit.n_choices,
     }
     return ", ".join(counted(n, noun) for noun, n in sizes.items() if n) + simulated_tag(sample.simulated)
+
+
+def cautions(fit: Fit, symbols: Symbols = NAMES) -> list[str]:
+    notes = [f"The data can hardly tell these apart: {symbols(listing(group))}." for group in fit.summary.confounded]
+    for name, p_value in fit.summary.differing.items():
+        notes.append(f"Subjects differ in {symbols(name)} (score test, {p_text(p_value)}), which biases a pooled fit.")
+    if fit.level == "population" and fit.sample.feedback != "session":
+        notes.append(
+            f"Subjects saw only their {fit.sample.feedback}, but the population level takes them to see "
+            "their whole session."
+        )
+    return notes
 
 
 def failure_notes(failures: Mapping[int, str], total: int) -> list[str]:

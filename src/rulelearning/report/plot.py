@@ -20,16 +20,16 @@ from rulelearning.inference.predictive import PredictiveCheck, Simulations
 from rulelearning.inference.replicates import check_count
 from rulelearning.planning.power import Power
 from rulelearning.report import checks, studies
-from rulelearning.report.figures import inference, periods, style
-from rulelearning.report.phrases import simulated_tag
+from rulelearning.report.figures import inference, periods, variation
+from rulelearning.report.phrases import sentence, simulated_tag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 __all__ = [
-    "bootstrap", "comparison", "dominant_mode", "null_distribution", "power", "profile", "propensities",
-    "shares", "simplex",
+    "bootstrap", "comparison", "dominant_mode", "effects", "null_distribution", "power", "profile", "propensities",
+    "shares", "simplex", "spread",
 ]  # fmt: skip
 
 
@@ -48,7 +48,7 @@ def _side(data: Experiment, game: str | None, role: str | None) -> int:
 
 
 def _title(what: str, data: Experiment, session: str | None = None) -> str:
-    return style.sentence(what) + ("" if session is None else f", session {session}") + simulated_tag(data.simulated)
+    return sentence(what) + ("" if session is None else f", session {session}") + simulated_tag(data.simulated)
 
 
 def simplex(
@@ -124,6 +124,18 @@ def dominant_mode(fit: Fit, *, session: str | None = None, ax: Axes | None = Non
     expect(fit, Fit, "a fit")
     title = _title(f"dominant mode of {fit.model_name}", fit.data, session)
     return periods.dominant_mode(fit.of_session(session).likelihood, fit.vector, title, ax)
+
+
+def effects(fit: Fit) -> Figure:
+    """Each difference between treatments, shift or slope, with its 95% interval."""
+    expect(fit, Fit, "a fit")
+    return variation.effects(fit)
+
+
+def spread(fit: Fit) -> Figure:
+    """Each random parameter's distribution in the population, over the subjects' or sessions' posterior means."""
+    expect(fit, Fit, "a fit")
+    return variation.spread(fit)
 
 
 def bootstrap(result: Bootstrap, parameters: Sequence[str] | None = None) -> Figure:

@@ -14,8 +14,10 @@ from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.intervals import PROFILE, SCORE
 from rulelearning.report.phrases import failure_notes
+from rulelearning.report.symbols import NAMES, Symbols
 
 _ENOUGH_REPLICATES = 200
+_UNSAVED = "the saved fit holds none; load it with its data"
 
 
 class Precision(NamedTuple):
@@ -23,8 +25,12 @@ class Precision(NamedTuple):
 
     columns: pd.DataFrame
     """By parameter: `se`, `low` and `high`, with NaN where there is none."""
+    withheld: dict[str, str]
+    """For each estimate that could have had a standard error, why it has none."""
     remarks: dict[str, list[str]]
     notes: list[str]
+    none: bool = False
+    """Whether one reason withholds them all, which the notes then give."""
 
 
 def inverted(method: str, noun: str) -> str:
@@ -40,22 +46,25 @@ def _touching(end: str, limit: float) -> str:
     return f"interval touches {'both bounds' if end == 'both' else f'the {end} bound'}"
 
 
-def _interval_notes(draws: Bootstrap) -> Iterator[str]:
+def _interval_notes(draws: Bootstrap, symbols: Symbols) -> Iterator[str]:
     fit = draws.fit
-    count = fit.sample.sessions if draws.kind == "sessions" else fit.sample.clusters
-    if draws.kind != "parametric" and count < MANY:
-        yield f"{count} {draws.noun}s are too few to resample: the standard errors may be much too small."
+    if few := {name: own[0] for name, own in draws.resampled.items() if own[0] < MANY}:
+        cells = dict.fromkeys(name.partition("[")[2][:-1] or symbols(name) for name in few)
+        which = "the standard errors" + f" of {listing(cells)}" * (len(few) < len(fit.free))
+        least, most = min(few.values()), max(few.values())
+        count = f"{least} to " * (least < most) + counted(most, draws.noun)
+        yield f"{count} {'are' if most > 1 else 'is'} too few to resample: {which} may be much too small."
     for method in (SCORE, PROFILE):
         if names := [name for name, curve in draws.curves.items() if curve.method == method]:
-            which = "" if len(names) == len(fit.free) else f" of {listing(names)}"
+            which = "" if len(names) == len(fit.free) else f" of {symbols(listing(names))}"
             yield f"The intervals{which} {inverted(method, fit.sample.cluster_noun)}."
     if len(draws.curves) < len(fit.free) and len(draws.outcomes) - len(draws.failures) < _ENOUGH_REPLICATES:
         yield f"Percentile intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates."
 
 
-def _by_bootstrap(draws: Bootstrap) -> Precision:
+def _by_bootstrap(draws: Bootstrap, symbols: Symbols) -> Precision:
     fit, total, failed = draws.fit, len(draws.outcomes), len(draws.failures)
-    remarks = {name: [f"no se: {draws.withheld[name]}"] if name in draws.withheld else [] for name in fit.free}
+    remarks: dict[str, list[str]] = {name: [] for name in fit.free}
     for name, end in draws.touches_bound().items():
         if end != fit.on_bound.get(name):
             remarks[name].append(_touching(end, fit.limits[name][1]))
@@ -66,25 +75,21 @@ def _by_bootstrap(draws: Bootstrap) -> Precision:
     notes = [f"Bootstrap: {counted(total, 'replicate')}, {kind}, seed {draws.seed}. It assumes that {draws.assumes}."]
     return Precision(
         draws.ci().assign(se=draws.se),
+        draws.withheld,
         remarks,
-        [*notes, *_interval_notes(draws), *failure_notes(draws.failures, total)],
+        [*notes, *_interval_notes(draws, symbols), *failure_notes(draws.failures, total)],
     )
 
 
-def precision(fit: Fit, draws: Bootstrap | None) -> Precision:
+def precision(fit: Fit, draws: Bootstrap | None, symbols: Symbols = NAMES) -> Precision:
     if draws is not None:
-        return _by_bootstrap(draws)
-    columns, errors = pd.DataFrame(math.nan, index=list(fit.values), columns=["se", "low", "high"]), fit.summary.errors
-    why = {name: str(errors[name]["note"]) for name in fit.free if name not in fit.on_bound and errors}
-    if len(reasons := set(why.values())) == 1 and "" not in reasons:
-        return Precision(
-            columns, {}, [f"No standard errors: {reasons.pop()}. The bootstrap gives errors and intervals."]
-        )
-    clusters = counted(fit.sample.clusters, fit.sample.cluster_noun)
-    note = f"Standard errors are clustered, over {clusters}. Use the bootstrap for intervals."
-    remarks = {name: [f"no se: {reason}"] for name, reason in why.items() if reason}
-    return Precision(
-        columns.assign(se=pd.Series({name: row["se"] for name, row in errors.items()}, dtype=float)),
-        remarks,
-        [note] if why else [],
-    )
+        return _by_bootstrap(draws, symbols)
+    errors = fit.summary.errors or {name: {"se": math.nan, "note": _UNSAVED} for name in fit.values}
+    columns = pd.DataFrame({"se": [errors[name]["se"] for name in fit.values]}, list(fit.values), dtype=float)
+    columns = columns.assign(low=math.nan, high=math.nan)
+    why = {name: str(errors[name]["note"]) for name in fit.free if name not in fit.on_bound}
+    withheld = {name: reason for name, reason in why.items() if reason}
+    if len(reasons := set(why.values())) == 1 and withheld:
+        return Precision(columns, withheld, {}, [f"No standard errors: {reasons.pop()}."], True)
+    note = f"Standard errors are clustered, over {counted(fit.sample.clusters, fit.sample.cluster_noun)}."
+    return Precision(columns, withheld, {}, [note] * (len(withheld) < len(why)))

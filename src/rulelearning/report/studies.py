@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from rulelearning.core.words import counted
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.planning.power import Power
 from rulelearning.report.phrases import failure_notes, simulated_tag
+from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Cell, Table, of_frame, p_text, score, whole
 
 _COMPARED = {
@@ -94,17 +96,17 @@ def power_tables(study: Power) -> list[Table]:
     return tables
 
 
-def is_comparison(frame: pd.DataFrame) -> bool:
-    return "held_out" in frame.attrs and "loglik_diff" in frame
+def is_comparison(frame: object) -> TypeGuard[pd.DataFrame]:
+    return isinstance(frame, pd.DataFrame) and "held_out" in frame.attrs and "loglik_diff" in frame
 
 
-def comparison_table(frame: pd.DataFrame) -> Table:
+def comparison_table(frame: pd.DataFrame, symbols: Symbols = NAMES) -> Table:
     facts, held_out = frame.attrs, "held_out" in frame
     shown = [name for name in _COMPARED if name in frame]
     if held_out:
         shown = [name for name in shown if name not in ("loglik_diff", "loglik_se")]
     rows: list[list[Cell]] = [
-        [str(model), *((whole if name == "n_parameters" else score)(row[name]) for name in shown)]
+        [symbols.in_title(str(model)), *((whole if name == "n_parameters" else score)(row[name]) for name in shown)]
         for model, row in frame.iterrows()
     ]
     errors = (

@@ -3,14 +3,30 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 NONE = "–"
 """Stands for a number that does not exist."""
+LETTERS = dict(zip("ᵃᵇᶜᵈᵉᶠᵍʰᵏᵐⁿᵖʳˢᵗᵘᵛʷ", "abcdefghkmnprstuvw", strict=True))
+"""The marks of footnotes."""
+_GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+    "varphi phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεϵζηθικλμνξπρστυφφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
+"""By their names in LaTeX."""
+SYMBOL = re.compile("\ue000([^\ue000-\ue002]*)\ue001([^\ue000-\ue002]*)\ue002")
+
+
+def symbol(letter: str, index: str) -> str:
+    """Text that any string of a table may hold, and that each format typesets. Private-use characters set it off."""
+    return f"\ue000{letter}\ue001{index}\ue002"
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,10 @@ class Table:
     header: Sequence[str] = ()
     rows: Sequence[Row] = ()
     _: KW_ONLY
+    above: Sequence[str] = ()
+    """A heading over each column's own. Neighbours share one that is the same."""
+    stacked: bool = False
+    """Whether errors stand beneath their estimates."""
     totals: Sequence[Row] = ()
     """Rows below a rule."""
     notes: Sequence[str] = ()
@@ -51,12 +71,27 @@ class Table:
         """Whether each column holds numbers."""
         return [any(isinstance(row[i], Number) for row in self.body) for i in range(len(self.header))]
 
+    @property
+    def spans(self) -> list[tuple[str, range]]:
+        """Each heading above the header, with its columns."""
+        groups = groupby(range(len(self.above)), self.above.__getitem__) if any(self.above) else ()
+        return [(label, range((own := list(places))[0], own[-1] + 1)) for label, places in groups]
+
+    @property
+    def full_header(self) -> list[str]:
+        """For formats that have one row of headings."""
+        above = self.above or [""] * len(self.header)
+        return [f"{upper}: {own}" if upper else own for upper, own in zip(above, self.header, strict=True)]
+
+    def only(self, kept: Sequence[int]) -> Table:
+        rows, totals = ([[row[i] for i in kept] for row in part] for part in (self.rows, self.totals))
+        header, above = [self.header[i] for i in kept], [self.above[i] for i in kept if self.above]
+        return replace(self, header=header, above=above, rows=rows, totals=totals)
+
     def trimmed(self) -> Table:
         """Without the columns that say nothing."""
-        kept = [i for i in range(len(self.header)) if any(str(row[i]) not in ("", NONE) for row in self.body)]
-        header = [self.header[i] for i in kept]
-        rows, totals = ([[row[i] for i in kept] for row in part] for part in (self.rows, self.totals))
-        return Table(self.title, header, rows, totals=totals, notes=self.notes)
+        places = range(len(self.header))
+        return self.only([i for i in places if any(str(row[i]) not in ("", NONE) for row in self.body)])
 
 
 def number(value: float, form: str | None = None, mark: str = "") -> Number:
@@ -77,6 +112,14 @@ def score(value: float) -> Number:
 
 def whole(value: float) -> Number:
     return number(value, ",.0f")
+
+
+def interval(low: float, high: float) -> Cell:
+    return "" if math.isnan(low) else Number(math.nan, f"[{number(low)}, {number(high)}]")
+
+
+def p_value(value: float) -> Number:
+    return Number(value, "<0.001") if value < 0.001 else number(value, ".3f")
 
 
 def p_text(value: float) -> str:

@@ -1,25 +1,24 @@
 """`fit`: estimate a model."""
 
 from argparse import Namespace
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
-from rulelearning.cli.analysis import fitted, read_choices, search_options, with_reading
+from rulelearning.cli.analysis import fitted, read_choices, search_options, tabled, write_table
 from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder, only
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core import file_kinds
 from rulelearning.core.errors import DataError, ModelError
-from rulelearning.core.files import write_whole
 from rulelearning.core.records import write_record
+from rulelearning.core.words import joined
+from rulelearning.data.experiment import Experiment
+from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.separate import Fits
+from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.model import Model
-from rulelearning.report import formats
-from rulelearning.report.export import table
-from rulelearning.report.studies import frame_table
 
 
 def run(args: Namespace) -> Output:
@@ -46,30 +45,32 @@ def run(args: Namespace) -> Output:
             if args.bootstrap
             else estimate
         )
-    _save(args, result, result.to_dict)
-    return with_reading(args, data, result, result.to_dict)
+    return _finish(args, data, result)
 
 
 def _fit_separately(args: Namespace, model: Model) -> Output:
     data = read_choices(args)
     with workers(args) as options:
         fits = model.fit_each(data, args.by, **search_options(args), **options)
-    frame = fits.to_frame()
-    _save(args, frame, fits.to_dict)
-    return with_reading(args, data, f"{formats.text(frame_table(frame))}\n\n{fits}", fits.to_dict)
+    return _finish(args, data, fits)
+
+
+def _writes_table(args: Namespace) -> bool:
+    return Path(args.output or "").suffix.lower() in file_kinds.TABLE_ENDINGS
 
 
 def _output_kind(args: Namespace) -> file_kinds.Kind:
-    ending = Path(args.output or "").suffix.lower()
-    if ending == ".csv":
+    if _writes_table(args):
         return file_kinds.BOOTSTRAP_TABLE if args.bootstrap else file_kinds.FIT_TABLE
-    if ending not in ("", ".json"):
-        raise DataError(f"Cannot write a fit as {args.output}. End the name with .csv or .json.")
+    if Path(args.output or "").suffix.lower() not in ("", ".json"):
+        endings = joined([".json", *file_kinds.TABLE_ENDINGS], "or")
+        raise DataError(f"Cannot write a fit as {args.output}. End the name with {endings}.")
     return file_kinds.BOOTSTRAP if args.bootstrap else file_kinds.FIT
 
 
-def _save(args: Namespace, result: Any, record: Callable[[], Mapping[str, Any]]) -> None:
-    if ".csv" in _output_kind(args).endings:
-        write_whole(args.output, table(result, format="csv"), force=args.force)
+def _finish(args: Namespace, data: Experiment, result: Fit | Fits | Bootstrap) -> Output:
+    if _writes_table(args):
+        write_table(args, result)
     elif args.output:
-        write_record(args.output, record(), force=args.force)
+        write_record(args.output, result.to_dict(), force=args.force)
+    return tabled(args, data, result, result.to_dict)

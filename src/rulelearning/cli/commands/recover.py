@@ -8,7 +8,7 @@ from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core.errors import ModelError
 from rulelearning.data.design import Design
 from rulelearning.planning.recovery import model_recovery
-from rulelearning.report import formats
+from rulelearning.report.plain import text
 from rulelearning.report.studies import frame_table
 
 
@@ -32,4 +32,4 @@ def run(args: Namespace) -> Output:
             checkpoint=checkpoint(args),
             **options,
         )
-    return Output(formats.text(frame_table(table)), {**table.attrs, "wins": table.to_dict("index")})
+    return Output(text(frame_table(table)), {**table.attrs, "wins": table.to_dict("index")})

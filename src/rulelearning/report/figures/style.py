@@ -7,11 +7,13 @@ import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rulelearning.core.errors import ModelError
-from rulelearning.report.formats import one_line
+from rulelearning.report.figures.fonts import add_fallbacks
+from rulelearning.report.plain import one_line
 
 # From Okabe and Ito's palette for colour-blind readers.
 COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
@@ -28,6 +30,10 @@ _MOST_MARKERS = 30
 class Picture(Figure):
     """A Figure that a notebook shows even if pyplot was never used."""
 
+    def draw(self, renderer: RendererBase) -> None:
+        add_fallbacks(self)
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         self.savefig(file := io.BytesIO(), format="png")
         return file.getvalue()
@@ -39,10 +45,6 @@ def label(text: object, width: int = 70, lines: int = 2) -> str:
     if len(wrapped) > lines:
         wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
     return "\n".join(wrapped).replace("$", r"\$")
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def series(number: int, points: int) -> dict[str, Any]:
@@ -96,6 +98,7 @@ def whole_ticks(ax: Axes, most: int = 12) -> None:
 
 def titled(ax: Axes, title: str) -> Figure:
     ax.set_title(label(title, 60, 3), fontsize=10)
+    add_fallbacks(ax)  # The figure may be the user's own.
     return figure_of(ax)
 
 

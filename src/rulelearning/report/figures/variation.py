@@ -1,0 +1,100 @@
+"""Figures of parameters that vary: effects, and the spread over subjects."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+
+from rulelearning.core.arrays import Floats
+from rulelearning.core.errors import ModelError
+from rulelearning.estimation.fit import Fit
+from rulelearning.models import posterior
+from rulelearning.report.estimates import split
+from rulelearning.report.figures import style
+from rulelearning.report.phrases import simulated_tag
+from rulelearning.report.variation import Effects
+
+_BINS = 40
+
+
+def _stack(fit: Fit, title: str, rows: dict[str, list[str]], inches: float) -> tuple[Figure, list[Axes]]:
+    """A plot for each parameter on a scale of its own, with a labelled row at each of 0, 1, ... from the top."""
+    columns = 1 if len(rows) < 4 else 2
+    counts = [len(labels) for labels in rows.values()]
+    heights = [max(counts[i : i + columns]) for i in range(0, len(counts), columns)]
+    figure, plots = style.blank(0.8 + 0.65 * len(heights) + inches * sum(heights)), []
+    grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
+    for place, (name, labels) in enumerate(rows.items()):
+        plots.append(ax := figure.add_subplot(grid[place]))
+        ax.set_title(style.label(name, 60 // columns), fontsize=9, loc="left")
+        ax.set_yticks(range(len(labels)), [style.label(own, 44 // columns) for own in labels])
+        ax.set_ylim(len(labels) - 0.5, -0.5)
+        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.tick_params(labelsize=8, left=False)
+        ax.xaxis.set_major_locator(MaxNLocator(7 // columns + 1))
+    figure.suptitle(style.label(f"{title} {fit.model_name}{simulated_tag(fit.sample.simulated)}", 75, 3), fontsize=10)
+    return figure, plots
+
+
+def effects(fit: Fit) -> Figure:
+    heading, rows = Effects.of(fit)
+    if not rows:
+        raise ModelError(f'{fit.title} has no effect to draw. Let a parameter vary, as in vary="all ~ Treatment".')
+    groups = {str(name): own for name, own in pd.DataFrame(rows).groupby("parameter", sort=False)}
+    figure, plots = _stack(fit, "Effects in", {name: list(own["contrast"]) for name, own in groups.items()}, 0.24)
+    for ax, own in zip(plots, groups.values(), strict=True):
+        ax.axvline(0, color=style.GREY, lw=0.8)
+        ax.hlines(range(len(own)), own["low"], own["high"], color=style.BLUE)
+        ax.plot(own["estimate"], range(len(own)), "o", color=style.BLUE, ms=5)
+    shifts = "; shifts and slopes are in log-odds" * any(not split(name)[1] for name in fit.summary.effects)
+    what = f"differences by {heading}" if heading else "estimates"
+    figure.supxlabel(style.label(f"{what}, with 95% intervals{shifts}"), fontsize=9)
+    return figure
+
+
+def _by_cell(fit: Fit, means: Floats, cells: list[str]) -> list[Floats]:
+    """The units' posterior means in each cell. A unit that is in several has its mean in the first."""
+    streams, parameters = fit.likelihood.streams, fit.likelihood.parameters
+    unit = pd.factorize(streams.session)[0] if fit.model.random_unit == "session" else np.arange(len(streams))
+    cell = np.full(len(means), -1)
+    for number, name in reversed(list(enumerate(cells))):
+        cell[unit[parameters.informed_by(parameters.index[name])]] = number
+    return [means[cell == number] for number in range(len(cells))]
+
+
+def _distributions(ax: Axes, draws: list[Floats], means: list[Floats], unit: str) -> None:
+    low, high = np.quantile(draws, [0.001, 0.995], axis=1)
+    low, high = min(low.min(), np.concatenate(means).min()), max(high.max(), np.concatenate(means).max())
+    # A long right tail would squeeze most of the population into one bar.
+    logarithmic = low > 0 and all(np.median(own) < high / 8 for own in draws)
+    edges = (np.geomspace if logarithmic else np.linspace)(low, high, _BINS + 1)
+    if logarithmic:
+        ax.set_xscale("log")
+        ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    for row, (own, points) in enumerate(zip(draws, means, strict=True)):
+        if np.ptp(own) > 1e-9 * high:
+            shares = np.histogram(own, edges)[0]
+            heights = row + 0.2 - 0.65 * shares / max(shares.max(), 1)
+            ax.stairs(heights, edges, baseline=row + 0.2, fill=True, color=style.SKY, label="population")
+        else:
+            ax.vlines(own[0], row + 0.2, row - 0.45, color=style.SKY, lw=3, label="population")
+        label = f"each {unit}'s posterior mean"
+        ax.plot(points, np.full(len(points), row + 0.33), "|", color=style.INK, ms=7, alpha=0.6, label=label)
+
+
+def spread(fit: Fit) -> Figure:
+    draws, unit = posterior.draws(fit.likelihood, fit.vector), str(fit.model.random_unit)
+    cells: dict[str, list[str]] = {}
+    for name in draws:
+        cells.setdefault(split(name)[0], []).append(name)
+    labels = {base: [split(name)[1] for name in own] for base, own in cells.items()}
+    figure, plots = _stack(fit, f"How {unit}s differ in", labels, 0.9)
+    means = fit.individuals()
+    for ax, (base, own) in zip(plots, cells.items(), strict=True):
+        _distributions(ax, [draws[name] for name in own], _by_cell(fit, means[base].to_numpy(), own), unit)
+    handles, names = plots[0].get_legend_handles_labels()
+    figure.legend(handles[:2], names[:2], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,37 @@
+"""The sources that a methods paragraph may cite."""
+
+REFERENCES = {
+    "Camerer and Ho 1999": "Camerer, C., and T.-H. Ho (1999). Experience-weighted attraction learning in normal form "
+    "games. Econometrica 67(4), 827–874.",
+    "Chesher 1984": "Chesher, A. (1984). Testing for neglected heterogeneity. Econometrica 52(4), 865–872.",
+    "Cheung and Friedman 1997": "Cheung, Y.-W., and D. Friedman (1997). Individual learning in normal form games: some "
+    "laboratory results. Games and Economic Behavior 19(1), 46–76.",
+    "DiCiccio and Romano 2017": "DiCiccio, C. J., and J. P. Romano (2017). Robust permutation tests for correlation "
+    "and regression coefficients. Journal of the American Statistical Association 112(519), 1211–1220.",
+    "Efron and Tibshirani 1993": "Efron, B., and R. J. Tibshirani (1993). An Introduction to the Bootstrap. Chapman "
+    "and Hall.",
+    "Erev and Roth 1998": "Erev, I., and A. E. Roth (1998). Predicting how people play games: reinforcement learning "
+    "in experimental games with unique, mixed strategy equilibria. American Economic Review 88(4), 848–881.",
+    "Hansen 1996": "Hansen, B. E. (1996). Inference when a nuisance parameter is not identified under the null "
+    "hypothesis. Econometrica 64(2), 413–430.",
+    "Hesterberg 2015": "Hesterberg, T. C. (2015). What teachers should know about the bootstrap: resampling in the "
+    "undergraduate statistics curriculum. The American Statistician 69(4), 371–386.",
+    "Ho, Camerer and Chong 2007": "Ho, T.-H., C. Camerer and J.-K. Chong (2007). Self-tuning experience weighted "
+    "attraction learning in games. Journal of Economic Theory 133(1), 177–198.",
+    "Janssen 1997": "Janssen, A. (1997). Studentized permutation tests for non-i.i.d. hypotheses and the generalized "
+    "Behrens–Fisher problem. Statistics & Probability Letters 36(1), 9–21.",
+    "Kline and Santos 2012": "Kline, P., and A. Santos (2012). A score based approach to wild bootstrap inference. "
+    "Journal of Econometric Methods 1(1), 23–41.",
+    "Liang and Zeger 1986": "Liang, K.-Y., and S. L. Zeger (1986). Longitudinal data analysis using generalized linear "
+    "models. Biometrika 73(1), 13–22.",
+    "McLachlan 1987": "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number of "
+    "components in a normal mixture. Applied Statistics 36(3), 318–324.",
+    "Oh and Berger 1992": "Oh, M.-S., and J. O. Berger (1992). Adaptive importance sampling in Monte Carlo "
+    "integration. Journal of Statistical Computation and Simulation 41(3–4), 143–168.",
+    "Stahl 2001": "Stahl, D. O. (2001). Population rule learning in symmetric normal-form games: theory and evidence. "
+    "Journal of Economic Behavior & Organization. doi:10.1016/S0167-2681(00)00169-4.",
+    "Stahl and Haruvy 2002": "Stahl, D. O., and E. Haruvy (2002). Aspiration-based and reciprocity-based rules in "
+    "learning dynamics for symmetric normal-form games. Journal of Mathematical Psychology 46(5), 531–553.",
+    "Webb 2023": "Webb, M. D. (2023). Reworking wild bootstrap-based inference for clustered errors. Canadian Journal "
+    "of Economics 56(3), 839–858.",
+}

@@ -1,0 +1,60 @@
+"""A tidy frame as a file of Excel or Stata. Each has a `label` among its properties."""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
+
+import pandas as pd
+
+from rulelearning.report.plain import one_line, plain
+from rulelearning.report.table import Number, Table, of_frame
+
+_WIDEST = 40
+
+
+def _laid_out(tables: Sequence[Table]) -> Iterator[list[str]]:
+    for table in tables:
+        rows = [*[[table.title]] * bool(table.title), table.full_header, *table.body, *([own] for own in table.notes)]
+        yield from ([plain(cell) for cell in row] for row in (*rows, []))
+
+
+def excel(frame: pd.DataFrame, tables: Sequence[Table], label: str) -> bytes:
+    """The frame's numbers on the first sheet, and the tables as a paper has them on the second."""
+    from openpyxl import Workbook
+
+    tidy, book = of_frame(frame), Workbook()
+    numbers = [
+        [
+            (cell.value if math.isfinite(cell.value) else None) if isinstance(cell, Number) else plain(cell)
+            for cell in row
+        ]
+        for row in (tidy.header, *tidy.rows)
+    ]
+    book.properties.description, book.properties.creator, book.active.title = label, "rulelearning", "data"
+    for sheet, rows in (book.active, numbers), (book.create_sheet("table"), _laid_out(tables)):
+        for row in rows:
+            sheet.append([None if cell == "" else cell for cell in row])
+        for column in sheet.columns:
+            texts = [cell for cell in column if isinstance(cell.value, str)]
+            for cell in texts:
+                # openpyxl takes "=..." for a formula, and Excel would on an edit of the cell.
+                cell.data_type, cell.quotePrefix = "s", True
+            width = max([10, *(len(cell.value) for cell in texts if len(cell.value) <= _WIDEST)])
+            sheet.column_dimensions[column[0].column_letter].width = width + 2
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def stata(frame: pd.DataFrame, label: str) -> bytes:
+    """For Stata 14 and later, which has no infinity. A name that it does not allow becomes the variable's label."""
+    frame = frame.rename(columns=one_line).replace([math.inf, -math.inf], math.nan)
+    labels: dict[Hashable, str] = {
+        name: name[:80] for name in frame.columns if not name.isidentifier() or len(name) > 32
+    }
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.InvalidColumnName)
+        frame.to_stata(file := io.BytesIO(), write_index=False, version=118, data_label=label, variable_labels=labels)
+    return file.getvalue()
