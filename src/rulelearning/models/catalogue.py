@@ -8,6 +8,7 @@ from rulelearning.rules.families.cooperation import Cooperation, Reciprocity, Ti
 from rulelearning.rules.families.evidence import Cournot, FictitiousPlay, Nash
 from rulelearning.rules.families.ewa import Ewa, SelfTuningEwa
 from rulelearning.rules.families.experimentation import Imitation, RandomBeliefs, RandomChoice
+from rulelearning.rules.families.one_shot import CognitiveHierarchy, LevelK, Qre
 from rulelearning.rules.families.reinforcement import Reinforcement
 from rulelearning.rules.families.simple import Constant, Equilibrium, Inertia, Tremble
 from rulelearning.rules.rule import Rule
@@ -50,6 +51,13 @@ BASES = {
     )
 }
 
+LEVEL_K, STRATEGIES = "level-k", "strategies"
+NAMED_TYPES = {
+    LEVEL_K: "Latent types of levels 0 to 3, with one precision",
+    STRATEGIES: "Latent types that each follow a strategy of a repeated game, with one tremble",
+}
+
+BENCHMARKS: tuple[type[Rule], ...] = (Qre, LevelK, CognitiveHierarchy)
 RIVALS: tuple[type[Rule], ...] = (
     Nash,
     Cournot,
@@ -58,6 +66,7 @@ RIVALS: tuple[type[Rule], ...] = (
     SelfTuningEwa,
     Reinforcement,
     WeightedFictitiousPlay,
+    *BENCHMARKS,
 )
 """The built-in rules that are meant as models on their own."""
 

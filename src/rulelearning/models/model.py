@@ -31,6 +31,7 @@ from rulelearning.parameters.formulas import ALL, Formula, Term, parse_formulas,
 from rulelearning.parameters.map import Values
 from rulelearning.parameters.parameter import Parameter, mass
 from rulelearning.rules.families.evidence import Evidence
+from rulelearning.rules.families.strategies import Strategy, require_partners
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
@@ -181,6 +182,8 @@ class Model:
 
     def bound_to(self, data: Experiment, level: Level) -> Model:
         """With all that these data settle. They have passed the check on rescaling by then."""
+        if isinstance(self.types[0].base.rule, Strategy):
+            require_partners(data, level)
         terms = [term for own in self.terms(MOST_ACTIONS).values() for term in own if term.kind in ("cells", "shift")]
         terms = list({term.label: term for term in terms}.values())
         levels = {term.label: self.levels.get(term.label) or regressors.levels_of(term, data) for term in terms}
@@ -278,8 +281,8 @@ def model(
     if bracket and not formulas.endswith("]"):
         raise ModelError(f'"{name}[{formulas}" must end with its formulas, as in "ewa+inertia[all ~ Treatment]".')
     types = names.parse(name, rules, grid or Grid(), evidence or {})
-    shared = tuple(dict.fromkeys([common] if isinstance(common, str) else common))
-    found = Model(types, level, rescale, common=shared)
+    shared = tuple(dict.fromkeys([*types.common, *([common] if isinstance(common, str) else common)]))
+    found = Model(types.mixes, level, rescale, common=shared, type_names=types.names, title=types.title)
     return found.with_formulas([*parse_formulas(formulas[:-1]), *parse_formulas(vary)])
 
 

@@ -3,45 +3,97 @@
 import re
 import typing
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import listing, suggestion
-from rulelearning.models.catalogue import BASES, RULES, alone
+from rulelearning.models.catalogue import BASES, BENCHMARKS, LEVEL_K, NAMED_TYPES, RULES, STRATEGIES, alone
 from rulelearning.models.mix import Mix
 from rulelearning.parameters.parameter import Parameter
 from rulelearning.rules.families.evidence import Evidence, NamedEvidenceRule
+from rulelearning.rules.families.one_shot import LevelK
 from rulelearning.rules.families.simple import Tremble
+from rulelearning.rules.families.strategies import AUTOMATA, TREMBLE, USUAL, Strategy
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
 MOST_TYPES = 16
 _FAMILIES = ("evidence", "herd", "tremble")
+_LEVELS = ("uniform", "level(k=1)", "level(k=2)", "level(k=3)")
 _TERM = re.compile(r"([^()]*)(?:\((.*)\))?")
+_STRATEGIES = re.compile(rf"{STRATEGIES}(?:\(((?:[^()]|\([^()]*\))*)\))?")
+_COMMA = re.compile(r",(?![^(]*\))")
 
 
-def parse(
-    name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]
-) -> tuple[Mix, ...]:
-    """The sets of rules that a name stands for. Users' `rules` that it does not mention are added to each."""
+class Types(NamedTuple):
+    """What a name stands for. The fields are those of a `Model`."""
+
+    mixes: tuple[Mix, ...]
+    title: str | None = None
+    names: tuple[str, ...] = ()
+    common: tuple[str, ...] = ()
+
+
+def parse(name: str, rules: Sequence[Rule | type[Rule]], grid: Grid, evidence: Mapping[str, Evidence]) -> Types:
+    """Users' `rules` that the name does not mention are added to each type, or to the strategies."""
     if not isinstance(rules, list | tuple):
         raise ModelError(f"The rules are {rules!r}. Give a list of rules, as in rules=[MyRule].")
     _check_evidence(evidence)
     own = {rule.name.lower(): rule for rule in map(instance, rules)}
     if len(own) < len(rules):
         raise ModelError("Two of the rules have one name. Give each a name of its own.")
+    text = re.sub(r"\s", "", name.lower())
+    if text == LEVEL_K and not own:
+        mixes = tuple(_mix([term], own, grid, {}) for term in _LEVELS)
+        types = Types(mixes, LEVEL_K, tuple(f"L{k}" for k in range(len(mixes))), tuple(LevelK.parameters))
+    elif STRATEGIES not in own and (listed := _STRATEGIES.fullmatch(text)):
+        types = _strategies(USUAL if listed[1] is None else _COMMA.split(listed[1]), own, grid)
+    else:
+        types = Types(_mixes(name, text, own, grid, evidence))
+    if evidence and not any(mix.evidence for mix in types.mixes):
+        raise ModelError(f'"{name}" has no evidence rules to add evidence to. Use a model such as stahl2001.')
+    return types
+
+
+def _mixes(
+    name: str, text: str, own: Mapping[str, Rule], grid: Grid, evidence: Mapping[str, Evidence]
+) -> tuple[Mix, ...]:
     terms: list[list[str]] = []
-    for part in re.sub(r"\s", "", name.lower()).split("|"):
+    for part in text.split("|"):
         times, rest = re.fullmatch(r"(?:(\d{1,9})\*)?(.*)", part).groups()  # type: ignore[union-attr]
         if not 1 <= int(times or 1) <= MOST_TYPES - len(terms):
             raise ModelError(f'"{name}" cannot be used: a model has from 1 to {MOST_TYPES} types.')
         terms += [re.split(r"\+(?![^(]*\))", rest)] * int(times or 1)
     mentioned = {term.partition("(")[0] for words in terms for term in words}
+    if LEVEL_K in mentioned - own.keys():
+        raise ModelError(
+            f'{LEVEL_K} takes no options, rules or further types. To change it, start from "{"|".join(_LEVELS)}" '
+            'with common="level_lambda" (--common level_lambda).'
+        )
+    if mentioned & {STRATEGIES, *AUTOMATA} - own.keys():
+        raise ModelError(f'"{name}" cannot be used. Strategies are named together, as in "strategies(ALLD,GRIM,TFT)".')
     unmentioned = [key for key in own if key not in mentioned]
-    mixes = tuple(_mix([*words, *unmentioned], own, grid, evidence) for words in terms)
-    if evidence and not any(mix.evidence for mix in mixes):
-        raise ModelError(f'"{name}" has no evidence rules to add evidence to. Use a model such as stahl2001.')
-    return mixes
+    return tuple(_mix([*words, *unmentioned], own, grid, evidence) for words in terms)
+
+
+def _strategies(terms: Sequence[str], own: Mapping[str, Rule], grid: Grid) -> Types:
+    known, mentioned = {**AUTOMATA, **own}, [term.partition("(")[0] for term in terms]
+    for term, key in zip(terms, mentioned, strict=True):
+        if term not in known and key not in own:
+            names = [rule.name for rule in known.values()]
+            raise ModelError(f'There is no strategy "{term.upper()}". {suggestion(term.upper(), names)}')
+        if mentioned.count(key) > 1:
+            raise ModelError(f'The strategy "{known[key].name}" is named twice. Name it once.')
+    plans = [known.get(term) or _rule(term, own) for term in (*terms, *(key for key in own if key not in mentioned))]
+    if len(plans) > MOST_TYPES:
+        raise ModelError(f"There are {len(plans)} strategies, and a model has up to {MOST_TYPES} types.")
+    for plan in plans:
+        if TREMBLE in plan.for_actions(2):
+            raise ModelError(f'Rule "{plan.name}" has a parameter "{TREMBLE}", which every strategy gets. Remove it.')
+    usual = not own and tuple(terms) == USUAL
+    title = STRATEGIES if usual else f"{STRATEGIES}({','.join(plan.label for plan in plans)})"
+    mixes = tuple(Mix(alone(Strategy(plan)), grid=grid) for plan in plans)
+    return Types(mixes, title, tuple(plan.name for plan in plans), (TREMBLE,)) if plans[1:] else Types(mixes, title)
 
 
 def _check_evidence(evidence: Mapping[str, Evidence]) -> None:
@@ -56,7 +108,7 @@ def _check_evidence(evidence: Mapping[str, Evidence]) -> None:
 
 def instance(rule: Rule | type[Rule]) -> Rule:
     """A user's rule, made if it is a class, and checked."""
-    made = rule
+    made = rule.plan if isinstance(rule, Strategy) else rule
     if isinstance(rule, type) and issubclass(rule, Rule):
         try:
             made = rule()
@@ -64,7 +116,8 @@ def instance(rule: Rule | type[Rule]) -> Rule:
             raise ModelError(f'Rule "{rule.name}" cannot be made: {error}. Pass an instance of it.') from error
     if not isinstance(made, Rule):
         raise ModelError(f"{rule!r} is not a rule. Derive its class from rulelearning.Rule.")
-    name, taken = getattr(made, "name", ""), {*RULES, *BASES, *_FAMILIES}
+    # Authors differ on the benchmarks, so a user's version takes the place of the built-in one.
+    name, taken = getattr(made, "name", ""), {*RULES, *BASES, *_FAMILIES} - {kind.name for kind in BENCHMARKS}
     if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)) or name.lower() in taken:
         raise ModelError(f'A rule is called "{name}". Give it an unused name of letters, digits and hyphens.')
     place = f'Rule "{name}"'
@@ -83,7 +136,7 @@ def instance(rule: Rule | type[Rule]) -> Rule:
 def _mix(terms: list[str], own: Mapping[str, Rule], grid: Grid, evidence: Mapping[str, Evidence]) -> Mix:
     first = terms[0].partition("(")[0]
     if first not in {*BASES, *RULES, *own} or (first in BASES and terms[0] != first):
-        raise ModelError(f'There is no model "{terms[0]}". {suggestion(first, [*BASES, *RULES, *own])}')
+        raise ModelError(f'There is no model "{terms[0]}". {suggestion(first, [*BASES, *NAMED_TYPES, *RULES, *own])}')
     added = tuple(_rule(term, own) for term in terms[1:])
     if first in BASES:
         return Mix(BASES[first], added, grid, dict(evidence) if BASES[first].grid else {})

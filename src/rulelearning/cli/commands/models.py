@@ -7,16 +7,17 @@ from typing import Any
 
 from rulelearning.cli.model_options import named_in, own_rules
 from rulelearning.cli.output import Output
-from rulelearning.models.catalogue import BASES, DEFAULT, RIVALS, RULES, summary_of
+from rulelearning.models.catalogue import BASES, DEFAULT, NAMED_TYPES, RIVALS, RULES, summary_of
 from rulelearning.models.mix import Mix
 from rulelearning.models.model import Model, model
-from rulelearning.models.names import option_types, parse
+from rulelearning.models.names import option_types
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.grid import Grid
+from rulelearning.rules.families.strategies import AUTOMATA
 from rulelearning.rules.rule import Rule
 
 _HOW = f"""The default is {DEFAULT}. Add rules with +, as in {DEFAULT}+reciprocity, and set their options
 as in "+rule(option=value)". Latent types are "ewa|cournot" or "2*ewa".
+"strategies(ALLD,GRIM,TFT)" chooses among {", ".join(automaton.name for automaton in AUTOMATA.values())}.
 "rulelearning models MODEL" explains a model's parameters."""
 
 
@@ -24,10 +25,12 @@ def run(args: Namespace) -> Output:
     own = own_rules(args.rules)
     if args.model is not None:
         return _one_model(model(args.model, rules=named_in(args.model, own)))
-    bases = [*BASES.values(), *(parse(kind.name, [], Grid(), {})[0].base for kind in RIVALS)]
+    summaries = {name: base.summary for name, base in BASES.items()}
+    summaries |= {kind.name: summary_of(kind) for kind in RIVALS} | NAMED_TYPES
     record = {
         "models": {
-            base.name: {"summary": base.summary, "parameters": _explained(Mix(base).parameters())} for base in bases
+            name: {"summary": summary, "parameters": _explained(model(name).declared())}
+            for name, summary in summaries.items()
         },
         "rules": {rule.name: _rule(rule) for rule in [*(kind() for kind in RULES.values()), *own]},
     }
