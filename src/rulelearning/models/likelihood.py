@@ -11,6 +11,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats, Ints, offsets, ranges
 from rulelearning.data.streams import Level, Streams
 from rulelearning.models import integration
+from rulelearning.models.automaton import AutomatonLearner, automaton_of
 from rulelearning.models.heterogeneity import Nodes, weigh
 from rulelearning.models.learner import Learner
 from rulelearning.models.mix import Mix
@@ -28,6 +29,8 @@ _LANES_AT_ONCE = 2**16
 
 def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> Learner:
     """The compilers load here, so that naming a model is instant."""
+    if automaton_of(mix):
+        return AutomatonLearner(mix, streams, variant)
     from rulelearning.models.mixture import Mixture
     from rulelearning.models.single_rule import SingleRule, stands_alone
 

@@ -14,12 +14,16 @@ from rulelearning.models.model import Model
 from rulelearning.parameters.entries import Entry
 from rulelearning.parameters.formulas import ALL
 from rulelearning.rules.families.evidence import EvidenceRule, NamedEvidenceRule
+from rulelearning.rules.families.strategies import TREMBLE, Strategy
 from rulelearning.rules.rule import Rule
 
 _NO_RESPONSE = {
     "ewa": {"ewa_lambda": 0.0},
     "self-tuning-ewa": {"self_tuning_lambda": 0.0},
     "weighted-fictitious-play": {"belief_lambda": 0.0},
+    "qre": {"qre_lambda": 0.0},
+    "level": {"level_lambda": 0.0},
+    "cognitive-hierarchy": {"ch_lambda": 0.0},
     "replicator": {"beta0": 1.0, "beta1": 0.0},
 }
 """The values that make each of these models uniform."""
@@ -61,10 +65,14 @@ def _as_rule(small: Rule, big: Rule, actions: int) -> dict[str, float] | None:
 def _as_base(small: Mix, big: Mix, actions: int) -> dict[str, float] | None:
     """The values that make the big model's base the small one's."""
     ours, theirs = small.base, big.base
+    if isinstance(ours.rule, Strategy) != isinstance(theirs.rule, Strategy) and ours.name != "uniform":
+        return None
     if ours.name == "uniform" and theirs.name != "uniform":
         if isinstance(theirs.rule, EvidenceRule):
             return dict.fromkeys(theirs.rule.weights, 0.0)
-        return _NO_RESPONSE.get(theirs.name.partition("(")[0])
+        if isinstance(theirs.rule, Strategy):
+            return {TREMBLE: 0.5}
+        return None if theirs.rule and not theirs.rule.built_in else _NO_RESPONSE.get(theirs.name.partition("(")[0])
     if ours.name == theirs.name and ours.grid:
         return {} if (small.grid, set(small.axes)) == (big.grid, set(big.axes)) else None
     if ours.name == theirs.name:

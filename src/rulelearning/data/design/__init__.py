@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core import sheets
-from rulelearning.core.arrays import Ints, ranges
+from rulelearning.core.arrays import Floats, Ints, ranges
 from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.words import counted, listing, suggestion
 from rulelearning.data import builtin
 from rulelearning.data.design import arguments, seating
-from rulelearning.data.design.arguments import Matching
+from rulelearning.data.design.arguments import Matching, Rematch
 from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.provenance import Reading
 from rulelearning.games.io.files import USUAL_NAME, GamesLike, read_games
@@ -48,6 +48,10 @@ class Design:
     - "fixed-pairs", or "random-pairs" drawn each period, which is the default with partner feedback. With a
       `group_size`, pairs form within fixed groups of that size.
 
+    `continuation` takes the place of `periods`: after each period, a run goes on with that chance, for all of a
+    session at once. `rematch` is when pairs or groups are drawn anew: each "period", each "run" or "never". With
+    either, the defaults are those of a repeated game: subjects see whom they meet, and keep them for a run.
+
     In a two-population game, the subjects of each group or session take the two roles in turn, and keep them.
     """
 
@@ -58,28 +62,42 @@ class Design:
     _n_sessions: int
     _matching: Matching | None
     """None where it is that of real data."""
+    _rematch: Rematch
+    _continuation: Floats | None = None
+    """Each listed session's, where runs are of random length. In the plan they then have one period."""
 
     def __init__(
         self,
         sessions: Sequence[Sequence[str | int]],
         games: GamesLike | None = None,
         *,
-        periods: int | Sequence[int | Sequence[int]],
+        periods: int | Sequence[int | Sequence[int]] | None = None,
         subjects: int | Sequence[int],
-        feedback: Feedback = "session",
+        continuation: float | Sequence[float] | None = None,
+        feedback: Feedback | None = None,
         matching: Matching | None = None,
+        rematch: Rematch | None = None,
         group_size: int | None = None,
         repeat: int = 1,
         columns: Mapping[str, Sequence[str | float]] | None = None,
     ) -> None:
+        if (periods is None) == (continuation is None):
+            raise DataError(
+                f"The design {'lacks periods' if periods is None else 'has both periods and continuation'}. Give either "
+                "the length of a run, as periods = 12, or the chance that it goes on, as continuation = 0.75."
+            )
         known = read_games(builtin.GAMES if games is None else games)
-        listed = arguments.read_sessions(sessions, known, periods, subjects)
+        listed = arguments.read_sessions(sessions, known, 1 if periods is None else periods, subjects)
         if group_size is not None:
             group_size = arguments.whole_number("group_size", group_size, 2)
-        self._matching = arguments.choose_matching(listed, feedback, matching, group_size)
+        feedback, self._matching, self._rematch = arguments.choose_meetings(
+            listed, feedback, matching, rematch, group_size, repeated=periods is None
+        )
         self._plan = arguments.empty_experiment(listed, feedback, self._matching, group_size)
         if columns is not None:
             self._plan = replace(self._plan, covariates=arguments.session_columns(columns, self._plan))
+        if continuation is not None:
+            self._continuation = arguments.chances(continuation, len(listed))
         self._resize(len(listed) * arguments.whole_number("repeat", repeat, 1))
 
         everyone = self._plan.action != MISSING
@@ -94,16 +112,19 @@ class Design:
         """The design of some data, with its sizes, matching, roles, gaps and feedback.
 
         Subjects of whom the data give only the partner's action are paired at random in each layout, within
-        their round, game and group. Any who are left over keep the action that was recorded.
+        their round, game and group. Any who are left over keep the action that was recorded. Pairs last for a run
+        where the data's did, as their histories show.
         """
         design = cls.__new__(cls)
         chose = experiment.action != MISSING
         design._plan = replace(experiment, action=np.minimum(experiment.action, 0), simulated=True, reading=Reading())
         design._matching, design._pools, design._n_sessions = None, [], experiment.n_sessions
+        design._rematch = "period"
         if experiment.partner_action is not None:
             unnamed = chose & (experiment.partner_action != MISSING)
             if experiment.partner is not None:
                 unnamed &= experiment.partner == MISSING
+            design._rematch = "run" if seating.pairs_lasted(experiment, unnamed) else "period"
             design._plan = seating.pair_off(design._plan, unnamed)
             design._pools = seating.find_pools(design._plan, unnamed, within_groups=True)
         return design
@@ -173,28 +194,39 @@ class Design:
         `action` is a new array. The others may be shared between layouts, and must not be written to.
         """
         whole, pools = self._whole
-        if self._matching == "random-groups":
+        in_groups = self._matching == "random-groups"
+        if self._continuation is not None:
+            whole = seating.lengthen(whole, arguments.run_lengths(whole, self._continuation, rng))
+            pools = pools and seating.find_pools(whole, whole.action != MISSING, within_groups=not in_groups)
+        if in_groups:
             whole = seating.redraw_groups(whole, pools, rng)
         elif self._matching == "random-pairs" or whole.partner_action is not None:
             whole = seating.redraw_pairs(whole, pools, rng)
+        if self._rematch == "run":
+            whole = seating.hold_for_runs(whole, pools)
         return replace(whole, action=whole.action.copy())
 
     def __repr__(self) -> str:
         used = self._plan.take(np.arange(min(self._n_sessions, self._plan.n_sessions)))
         games = dict.fromkeys(used.sides[side].game for side in np.flatnonzero(np.bincount(used.side)))
+        length = f"{_span(used.n_periods)} periods"
+        if self._continuation is not None:
+            chances = listing(dict.fromkeys(f"{chance:g}" for chance in self._continuation[: self._n_sessions]))
+            length = f"{_span(used.n_periods)} runs that go on with chance {chances}"
         parts = [
-            f"{counted(self._n_sessions, 'session')} of {_span(used.n_subjects)} "
-            f"subjects and {_span(used.n_periods)} periods",
+            f"{counted(self._n_sessions, 'session')} of {_span(used.n_subjects)} subjects and {length}",
             f"game{'s' * (len(games) > 1)} {listing(games)}",
             f"{self.feedback or 'unstated'} feedback",
         ]
         if self._matching != "session":
-            parts.append((self._matching or "matched as in the data").replace("-", " "))
+            matching = (self._matching or "matched as in the data").replace("-", " ")
+            parts.append(matching + ", kept for a run" * (self._rematch == "run"))
         return f"<Design: {'; '.join(parts)}>"
 
     def _resize(self, n_sessions: int) -> None:
         cycles, rest = divmod(n_sessions, self._plan.n_sessions)
-        arguments.check_size(cycles * len(self._plan.side) + int(self._plan.slot_starts[rest]))
+        sizes = np.diff(self._plan.slot_starts) / (1 if self._continuation is None else 1 - self._continuation)
+        arguments.check_size(cycles * round(sizes.sum()) + round(sizes[:rest].sum()))
         self._n_sessions = n_sessions
 
     @cached_property
@@ -211,7 +243,8 @@ def _file_keys(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     for key in table:
         if key not in parameters:
             raise DataError(f'"{key}" is not a key of a design. {suggestion(key, parameters)}')
-    absent = [name for name, p in parameters.items() if p.default is p.empty and name not in table]
+    needed = "sessions", "continuation" if "continuation" in table else "periods", "subjects"
+    absent = [name for name in needed if name not in table]
     if absent:
         raise DataError(f"The design lacks {listing(absent)}. The least that it needs is\n{EXAMPLE}")
     games = table.get("games", USUAL_NAME if (folder / USUAL_NAME).exists() else None)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 
-from rulelearning.core.arrays import Ints, counting
+from rulelearning.core.arrays import Floats, Ints, counting
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, suggestion
@@ -18,6 +18,7 @@ from rulelearning.data.experiment import MOST_SLOTS, Experiment, Feedback
 from rulelearning.games.game import Game
 
 Matching = Literal["session", "fixed-groups", "random-groups", "fixed-pairs", "random-pairs"]
+Rematch = Literal["period", "run", "never"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,21 @@ def read_sessions(sessions: object, games: Mapping[str, Game], periods: object, 
         found.append(Session(played, runs, whole_number(f"subjects in session {i}", size, 2)))
     check_size(sum(session.subjects * sum(session.periods) for session in found))
     return found
+
+
+def chances(continuation: object, n_sessions: int) -> Floats:
+    given = _spread("continuation", continuation, n_sessions, "session")
+    for chance in given:
+        if isinstance(chance, bool) or not isinstance(chance, Real) or not 0 <= float(chance) < 1:
+            raise DataError(f"continuation is {chance!r:.60}. Give a chance from 0 to below 1, such as 0.75.")
+    return np.array(given, dtype=float)
+
+
+def run_lengths(plan: Experiment, continuation: Floats, rng: np.random.Generator) -> Ints:
+    """A geometric draw for each round of a plan whose sessions cycle through these chances."""
+    lengths = rng.geometric(1 - np.repeat(np.resize(continuation, plan.n_sessions), plan.n_periods))
+    check_size(int(lengths @ plan.round_sizes))
+    return lengths
 
 
 def session_columns(columns: object, plan: Experiment) -> Covariates:
@@ -105,7 +121,34 @@ def _games(session: int, names: object, games: Mapping[str, Game]) -> tuple[Game
     return tuple(games[name] for name in labels)
 
 
-def choose_matching(
+def choose_meetings(
+    sessions: list[Session],
+    feedback: Feedback | None,
+    matching: Matching | None,
+    rematch: Rematch | None,
+    group_size: int | None,
+    *,
+    repeated: bool,
+) -> tuple[Feedback, Matching, Rematch]:
+    """What is stated, and the usual for the rest. Runs of random length make a game `repeated`."""
+    if rematch not in (None, *get_args(Rematch)):
+        raise DataError(f"rematch is {rematch!r:.60}. {suggestion(str(rematch), get_args(Rematch))}")
+    if matching is None and (repeated or rematch):
+        in_groups = any(game.sides[0].in_groups for session in sessions for game in session.games)
+        in_pairs = feedback == "partner" or not (in_groups or group_size or feedback in ("group", "statistic"))
+        drawn = ("fixed-pairs", "random-pairs") if in_pairs else ("fixed-groups", "random-groups")
+        matching = cast(Matching, drawn[rematch != "never"])
+    if feedback is None and (repeated or rematch) and matching != "session":
+        feedback = "partner" if str(matching).endswith("pairs") else "group"
+    feedback = "session" if feedback is None else feedback
+    matching = _choose_matching(sessions, feedback, matching, group_size)
+    at_random = matching.startswith("random")
+    if rematch and at_random == (rematch == "never"):
+        raise DataError(f'rematch is "{rematch}", but matching is "{matching}". Leave one of them out.')
+    return feedback, matching, rematch or ("never" if not at_random else "run" if repeated else "period")
+
+
+def _choose_matching(
     sessions: list[Session], feedback: Feedback, matching: Matching | None, group_size: int | None
 ) -> Matching:
     """The stated matching if it suits the feedback, or else the usual one for that feedback."""

@@ -4,11 +4,12 @@ Random matching is a fixed seating whose occupants are shuffled within *pools*: 
 stand in for each other.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from rulelearning.core.arrays import Bools, Ints, Labels
+from rulelearning.core.arrays import Bools, Ints, Labels, counting, ranges
 from rulelearning.data.experiment import MISSING, Experiment
 
 Pools = list[Ints]
@@ -42,6 +43,24 @@ def cycle(plan: Experiment, n_sessions: int) -> Experiment:
         group=slots(plan.group),
         partner=slots(plan.partner),
         partner_action=slots(plan.partner_action),
+    )
+
+
+def lengthen(plan: Experiment, lengths: Ints) -> Experiment:
+    """Each round of a plan becomes a run of so many periods."""
+    sizes, period = plan.round_sizes, counting(lengths)
+    slots = ranges(np.repeat(np.cumsum(sizes) - sizes, lengths), np.repeat(sizes, lengths))
+    return replace(
+        plan,
+        covariates=plan.covariates and replace(plan.covariates, row=plan.covariates.row[slots]),
+        n_periods=np.add.reduceat(lengths, plan.round_starts[:-1]),
+        runs=np.repeat(plan.runs, lengths),
+        periods=numbered(lengths.max())[period],
+        opens_run=(period == 0).astype(np.int8),
+        side=plan.side[slots],
+        action=plan.action[slots],
+        group=None if plan.group is None else plan.group[slots],
+        partner=None if plan.partner is None else plan.partner[slots],
     )
 
 
@@ -105,6 +124,40 @@ def redraw_pairs(plan: Experiment, pools: Pools, rng: np.random.Generator) -> Ex
     recorded = plan.partner_action.copy()
     recorded[partner != MISSING] = MISSING
     return replace(plan, partner=partner, partner_action=recorded)
+
+
+def _openings(plan: Experiment) -> Ints:
+    """For each slot, its subject's slot in the first period of the run."""
+    opens, sizes = plan.opens_run != 0, plan.round_sizes
+    opens[plan.round_starts[:-1]] = True
+    period = counting(np.diff(np.flatnonzero(opens), append=len(opens)))
+    return np.asarray(np.arange(len(plan.side)) - np.repeat(period * sizes, sizes))
+
+
+def hold_for_runs(plan: Experiment, pools: Pools) -> Experiment:
+    """The members of pools keep the group and the partner of each run's first period."""
+    source, openings = np.arange(len(plan.side)), _openings(plan)
+    for pool in pools:
+        source[pool] = openings[pool]
+    group, partner = (None if seats is None else seats[source] for seats in (plan.group, plan.partner))
+    if plan.partner_action is None:
+        return replace(plan, group=group, partner=partner)
+    return replace(plan, partner=partner, partner_action=np.where(partner == MISSING, plan.partner_action, MISSING))
+
+
+def pairs_lasted(data: Experiment, members: Bools) -> bool:
+    """Whether each member's run mirrors another's, as it would if members kept their partners through it."""
+    assert data.partner_action is not None
+    openings, group = _openings(data), data.side if data.group is None else data.group
+    later = openings != np.arange(len(openings))
+    if not (members & later).any() or any((part != part[openings]).any() for part in (members, data.side, group)):
+        return False
+    histories: dict[int, list[tuple[int, int]]] = {}
+    for slot, *moves in np.column_stack([openings, data.action, data.partner_action])[members].tolist():
+        histories.setdefault(slot, []).append((moves[0], moves[1]))
+    rounds = data.slot_rounds().tolist()
+    played = Counter((rounds[slot], *moves) for slot, moves in histories.items())
+    return played == Counter((rounds[slot], *(pair[::-1] for pair in moves)) for slot, moves in histories.items())
 
 
 def _sorted_by_pool(plan: Experiment, members: Bools, within_groups: bool) -> tuple[Ints, Ints]:

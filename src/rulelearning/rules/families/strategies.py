@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.errors import DataError, ModelError
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.streams import Level
@@ -15,6 +16,8 @@ from rulelearning.rules.rule import Params, Rule, State, members_of
 from rulelearning.rules.view import GameView, Seen
 
 TREMBLE = "tremble"
+UNKNOWN = 2
+"""A move that is neither C, which is 0, nor D, which is 1."""
 
 
 @dataclass
@@ -25,21 +28,35 @@ class Automaton(Rule):
     states: tuple[str, ...] = ()
     """Each state's action, and then the next state after own and partner's CC, CD, DC and DD."""
 
+    @cached_property
+    def defects(self) -> Bools:
+        return np.array([row[0] == "D" for row in self.states])
+
+    @cached_property
+    def _reads_own(self) -> bool:
+        return any(row[-4:-2] != row[-2:] for row in self.states)
+
+    @cached_property
+    def moves(self) -> Ints:
+        """[state, own move, partner's move]: the next state. It is the same where a move that matters is `UNKNOWN`."""
+        moves = np.arange(len(self.states)).repeat(9).reshape(-1, 3, 3)
+        moves[:, :2, :2] = np.reshape([[int(digit) for digit in row[-4:]] for row in self.states], (-1, 2, 2))
+        return moves if self._reads_own else moves[:, [0, 0, 0]]
+
     def start(self, game: GameView, params: Params) -> State:
         return {"state": 0.0}
 
     def play(self, state: State, game: GameView, params: Params) -> Floats:
-        cooperates = sum((state["state"] == i) * float(row[0] == "C") for i, row in enumerate(self.states))
-        return np.where(cooperates > 0, game.cooperative, 1 - game.cooperative)
+        defects = sum((state["state"] == i) * float(defect) for i, defect in enumerate(self.defects))
+        return np.where(defects > 0, 1 - game.cooperative, game.cooperative)
 
     def update(self, state: State, seen: Seen, game: GameView, params: Params) -> State:
-        moves = [[float(digit) for digit in row[-4:]] for row in self.states]
         partner = (seen.shares * game.other.cooperative).sum(axis=-1, keepdims=True) > 0.5
-        # A strategy that ignores its own choice follows the partner where that choice is missing.
-        own: Any = True
-        if any(row[:2] != row[2:] for row in moves):
-            own = (seen.choice * game.cooperative).sum(axis=-1, keepdims=True) > 0.5
-        after = [np.where(own, np.where(partner, cc, cd), np.where(partner, dc, dd)) for cc, cd, dc, dd in moves]
+        own = (seen.choice * game.cooperative).sum(axis=-1, keepdims=True) > 0.5 if self._reads_own else True
+        after = [
+            np.where(own, np.where(partner, cc, cd), np.where(partner, dc, dd))
+            for (cc, cd), (dc, dd) in self.moves[:, :2, :2].astype(float).tolist()
+        ]
         return {"state": sum((state["state"] == i) * following for i, following in enumerate(after))}
 
 
