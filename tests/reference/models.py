@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rivals, rules
+from . import benchmarks, rivals, rules
 
 RULES = {
     "random-choice": rules.RandomChoice,
@@ -22,6 +22,9 @@ RULES = {
     "reinforcement": rivals.Reinforcement,
     "weighted-fictitious-play": rivals.WeightedFictitiousPlay,
     "inertia": rivals.Inertia,
+    "qre": benchmarks.Qre,
+    "level": benchmarks.Level,
+    "cognitive-hierarchy": benchmarks.CognitiveHierarchy,
 }
 AXES = {
     "stahl2001": ["nu0", "nu1", "nu2", "nu3", "theta"],

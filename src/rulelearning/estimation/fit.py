@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -269,9 +270,12 @@ class Fit(Result):
         """The share of each latent type."""
         if self.source is not None:
             return posterior.type_shares(self.source, self.vector)
-        shares = [value for name, value in self.values.items() if name.startswith("share")]
-        shares += [max(1 - sum(shares), 0.0)] * (not any(name.startswith("share_") for name in self.values))
-        return pd.Series(shares, [f"type{k + 1}" for k in range(len(shares))], name="share")
+        if any(re.match(r"share(\d+|_[\w-]+)[\[~]", name) for name in self.values):
+            return posterior.type_shares(self.likelihood, self.vector)  # Their mean over the subjects needs the data.
+        shares = [value for name, value in self.values.items() if re.fullmatch(r"share\d+", name)]
+        numbered = {f"type{k}": share for k, share in enumerate([*shares, max(1 - sum(shares), 0.0)], 1)}
+        named = {name.removeprefix("share_"): x for name, x in self.values.items() if name.startswith("share_")}
+        return pd.Series(named if self.common and named else numbered, name="share")
 
     def posterior(self) -> pd.DataFrame:
         """Each subject's probability of each latent type, given all its choices."""

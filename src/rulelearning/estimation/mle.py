@@ -21,6 +21,7 @@ from rulelearning.estimation.optimize.effort import FULL, REFIT, Effort
 from rulelearning.estimation.optimize.integrated import IntegratedSearch
 from rulelearning.estimation.optimize.local import Maximum
 from rulelearning.estimation.optimize.multistart import Search
+from rulelearning.estimation.other_branch import notes_on_branch
 from rulelearning.estimation.type_order import order_types
 from rulelearning.models import integration, nesting
 from rulelearning.models.likelihood import Likelihood
@@ -192,7 +193,12 @@ def fit(
         own_rules=list(dict.fromkeys(name for mix in model.types for name in mix.own_names)),
         sample=Sample.of(likelihood.streams, clusters),
         cluster=cluster,
-        notes=[*notes_on(likelihood.streams.data), *_notes_on_games(likelihood), *dict.fromkeys(untraced)],
+        notes=[
+            *notes_on(likelihood.streams.data),
+            *_notes_on_games(likelihood),
+            *notes_on_branch(likelihood, best, fixed),
+            *dict.fromkeys(untraced),
+        ],
         values=values,
         loglik=search.best.loglik,
         integration_error=search.error,

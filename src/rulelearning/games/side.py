@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -131,8 +132,7 @@ class Side:
 
     def logit_equilibrium(self, precision: ArrayLike) -> LogitPlay:
         """Own play [..., J] at the first point with each λ on the logit branch, and its derivative in λ."""
-        roles = self._roles
-        return roles[0]._branch.at(np.asarray(precision, dtype=float))[roles.index(self)]
+        return self._branch.at(np.asarray(precision, dtype=float))[self._place[0]]
 
     @cached_property
     def equilibria(self) -> Floats:
@@ -141,9 +141,8 @@ class Side:
             return self.original.equilibria
         if self._listed is not None:
             return frozen(self._listed)
-        roles = self.rescaled()._roles
         try:
-            return frozen(roles[0]._branch.end()[roles.index(self.rescaled())][None])
+            return frozen(self.rescaled()._branch.end()[self._place[0]][None])
         except DataError as error:
             raise DataError(
                 f"The Nash prior of {self.title} cannot be found: it has no pure equilibrium, its mixed ones are "
@@ -212,10 +211,15 @@ class Side:
         return sorted({self, self.other}, key=lambda side: side.role or "")
 
     @cached_property
+    def _place(self) -> tuple[int, int]:
+        """Its index among the roles, and their number."""
+        return self._roles.index(self), len(self._roles)
+
+    @cached_property
     def _branch(self) -> LogitBranch:
         from rulelearning.games.solutions.logit import branch_of
 
-        return branch_of([side.kind for side in self._roles])
+        return self.other._branch if self._place[0] else branch_of([side.kind for side in self._roles])
 
     @cached_property
     def _listed(self) -> Floats | None:
@@ -253,6 +257,26 @@ class Side:
         for source, side in sides.items():
             vars(source)["_rescaled"] = vars(side)["_rescaled"] = side
         return sides[self]
+
+
+def logit_equilibria(sides: Sequence[Side], index: Ints, precision: Floats) -> LogitPlay:
+    """As `Side.logit_equilibrium`, for the side that `index` gives each λ. The sides have one number of actions."""
+    from rulelearning.games.solutions.logit import LogitBranch, LogitPlay
+
+    index, precision = np.broadcast_arrays(index, precision)
+    found = LogitPlay(*np.empty((2, *index.shape, len(sides[0].actions))))
+    alike: dict[object, list[int]] = {}
+    for i, side in enumerate(sides):
+        alike.setdefault((side._place, side.matrix.shape) if side.linear else side, []).append(i)
+    for members in alike.values():
+        rows, first = np.isin(index, members), sides[members[0]]
+        if len(members) == 1:
+            play = first.logit_equilibrium(precision[rows])
+        else:
+            branches, game = [sides[i]._branch for i in members], np.searchsorted(members, index[rows])
+            play = LogitBranch.at_once(branches, first._place[0], game, precision[rows])
+        found.log_play[rows], found.derivative[rows] = play
+    return found
 
 
 def opposed(sides: list[Side]) -> tuple[Side, ...]:

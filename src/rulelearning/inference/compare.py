@@ -29,6 +29,7 @@ from rulelearning.inference.permutation import strata
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.model import Model, at_one_level, models_of
+from rulelearning.rules.families import strategies
 
 HoldOut = Literal["clusters", "sessions", "periods", "none"]
 FOLDS = 5
@@ -40,13 +41,17 @@ STANDARD = (
     "weighted-fictitious-play",
     "cournot",
     "uniform+inertia",
+    "qre",
 )
-UNLIKE_SUBJECTS = ("ewa[ewa_lambda ~ (1|subject)]", "reinforcement[reinforcement_spill ~ (1|subject)]")
+UNLIKE_SUBJECTS = ("ewa[ewa_lambda ~ (1|subject)]", "reinforcement[reinforcement_spill ~ (1|subject)]", "level-k")
 """They join the standard models where subjects can be followed."""
 
 
 def standard_models(data: Experiment, level: Level | None) -> tuple[str, ...]:
-    return STANDARD if data.anonymous or level == "population" else STANDARD + UNLIKE_SUBJECTS
+    if data.anonymous or level == "population":
+        return STANDARD
+    repeated = not data.opens_run.all() and strategies.unsuited(data) is None
+    return STANDARD + UNLIKE_SUBJECTS + ("strategies",) * repeated
 
 
 class Comparison(Result, pd.DataFrame):

@@ -46,11 +46,15 @@ def confounded(fit: Fit) -> list[list[str]]:
         for moving in (gradient, roots):
             moving[..., beta0s] += moving[..., [beta1]] * fit.vector[beta1] / np.maximum(1 - fit.vector[beta0s], 1e-6)
     information = roots.T @ roots
+    for group in map(list, likelihood.parameters.closed_groups):
+        # Shares that sum to 1 cannot all grow, so that is no ridge.
+        information[np.ix_(group, group)] += len(likelihood.parameters.informed_by(group[0]))
     scale = np.sqrt(np.maximum(np.diag(information), 1e-300))
     # A ridge may end on a bound, so an estimate there counts unless the data press it against the bound.
     loose = {
         name: place
-        for name, place in zip(space.names, space.places, strict=True)
+        for name, place in likelihood.parameters.index.items()
+        if name in space.names or name in space.implied
         if name not in fit.on_bound or abs(gradient[place]) < _UNPRESSED * scale[place]
     }
     names, places = list(loose), np.array(list(loose.values()), dtype=np.int64)

@@ -44,9 +44,11 @@ def restriction(full: Model, null: Hypothesis) -> tuple[Model, Mapping[str, floa
         if not learners:
             raise ModelError(f"{full.name} has no rule learning to remove. Name another null.")
         return full, {full.full_name(k, name): x for k in learners for name, x in (("beta0", 1), ("beta1", 0))}
+    if shares := [f"share_{name}" for name in full.type_names if word == f"no-{name.lower()}"]:
+        return full, {shares[0]: 0}
     if word.startswith("no-"):
         return _without(full, word.removeprefix("no-")), {}
-    words = re.split(r"[\s|*+(\[]", word)
+    words = re.split(r"[\s|*+(),\[]", word)
     own = {
         rule.name: rule
         for mix in full.types
@@ -67,7 +69,7 @@ def _without(full: Model, name: str) -> Model:
     options = ["learning"] * any(mix.base.gain for mix in full.types) + [
         rule.name for mix in full.types for rule in mix.added
     ]
-    known = [f"no-{option}" for option in (*options, *full.columns)]
+    known = [f"no-{option}" for option in (*options, *full.type_names, *full.columns)]
     way_out = suggestion(f"no-{name}", known) if known else "Give values, as in theta=1, or a model."
     raise ModelError(f'{full.name} has nothing for the null "no-{name}" to remove. {way_out}')
 

@@ -50,7 +50,9 @@ class AutomatonLearner:
         for cells in places_by(counting(self._lengths))[1:]:
             state[cells] = self._automaton.moves[state[cells - 1], own[cells - 1], partner[cells - 1]]
         shape = 2, len(streams), int(self._cell_variant.max()) + 1
-        places = np.ravel_multi_index((own != self._automaton.defects[state], streams.stream, self._cell_variant), shape)
+        places = np.ravel_multi_index(
+            (own != self._automaton.defects[state], streams.stream, self._cell_variant), shape
+        )
         return np.bincount(places, own != UNKNOWN, int(np.prod(shape))).reshape(shape)
 
     @cached_property

@@ -10,6 +10,7 @@ from rulelearning.core.errors import ModelError
 from rulelearning.parameters.parameter import Parameter, mass
 from rulelearning.rules.families.evidence import EVIDENCE, Evidence, weight_index, weight_meaning
 from rulelearning.rules.families.simple import Tremble
+from rulelearning.rules.families.strategies import Strategy
 from rulelearning.rules.grid import Grid
 from rulelearning.rules.rule import Rule
 
@@ -97,8 +98,9 @@ class Mix:
     @property
     def own_names(self) -> list[str]:
         """Those of users' own rules and kinds of evidence."""
+        plans = [rule.plan if isinstance(rule, Strategy) else rule for rule in self.rules]
         return [
-            *(rule.name for rule in self.rules if not type(rule).__module__.startswith("rulelearning.")),
+            *(rule.name for rule in plans if not type(rule).__module__.startswith("rulelearning.")),
             *self.evidence,
         ]
 

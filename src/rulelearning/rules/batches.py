@@ -13,7 +13,7 @@ from rulelearning.data.streams import Streams
 from rulelearning.games.side import Side
 from rulelearning.rules.view import GameView, Seen
 
-_SMALL_GAME = 100
+SMALL_GAME = 100
 """Games of up to this many cells share a batch, at the cost of a matrix per learner."""
 _MOST_NUMBERS = 100_000
 """Periods × runs × actions in a batch, so that its arrays stay in cache."""
@@ -96,7 +96,7 @@ def batch_runs(streams: Streams, runs: Ints, *, in_step: bool = False) -> list[B
     firsts, lengths = streams.run_starts[runs], np.diff(streams.run_starts)[runs]
     kinds: dict[object, int] = {}
     kind_of_side = [
-        kinds.setdefault(side.matrix.shape if side.linear and side.matrix.size <= _SMALL_GAME else side, len(kinds))
+        kinds.setdefault(side.matrix.shape if side.linear and side.matrix.size <= SMALL_GAME else side, len(kinds))
         for side in streams.sides
     ]
     times = streams.time[firsts] if in_step else np.zeros_like(firsts)

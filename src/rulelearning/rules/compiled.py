@@ -15,7 +15,7 @@ from rulelearning.engine.single_rule.blocks import Blocks, Tables
 from rulelearning.engine.single_rule.graph import Node, Program
 from rulelearning.engine.single_rule.steps import Steps, simplified
 from rulelearning.parameters.parameter import Parameter
-from rulelearning.rules.batches import Batch, ByIdentity, seen_part
+from rulelearning.rules.batches import SMALL_GAME, Batch, ByIdentity, seen_part
 from rulelearning.rules.rule import Rule
 from rulelearning.rules.tracing import trace
 
@@ -57,7 +57,10 @@ class _Group:
             if lacking := [part for part in wanted if part not in known]:
                 with np.errstate(all="ignore"):
                     found = interpreter.evaluate(
-                        [part.data for part in lacking], known.__getitem__, self.streams.sides[side], {}
+                        [part.data for part in lacking],
+                        known.__getitem__,
+                        interpreter.Rows([self.streams.sides[side]]),
+                        {},
                     )
                 known |= zip(lacking, found, strict=True)
         return np.vstack(
@@ -76,13 +79,23 @@ class _Group:
         for side in self._sides if derived else []:
             runs = np.flatnonzero(streams.side[starts[:-1]] == side)
             firsts, lengths = starts[runs], starts[runs + 1] - starts[runs]
-            game = interpreter.Game(streams.sides[side], self._constants[side], columns)
+            game = interpreter.Games([streams.sides[side]], self._constants[side], columns)
             cells = ranges(firsts, lengths)
             for part, values in zip(
                 derived, interpreter.run(program, game, np.empty((1, 0)), firsts, lengths), strict=True
             ):
                 columns[part][cells] = values
         return {part: columns[part] for part in self._inputs.columns}
+
+    @cached_property
+    def _together(self) -> interpreter.Games | None:
+        """Its games as the interpreter takes them at once, if they are several small matrices."""
+        sides, wanted = [self.streams.sides[side] for side in self._sides], self._inputs.constants
+        if len(sides) == 1 or not all(side.linear and side.matrix.size <= SMALL_GAME for side in sides):
+            return None
+        columns = np.hsplit(self._constant_rows(wanted), np.cumsum([part.width for part in wanted]))
+        constants = dict(zip(wanted, columns, strict=False))
+        return interpreter.Games(sides, constants, self._columns, self._places[self.streams.side])
 
     def runner(self, sides: Ints, firsts: Ints, lengths: Ints, starts: Ints) -> Runner | None:
         """For those of these runs that are in its games."""
@@ -95,11 +108,18 @@ class _Group:
             return lambda program, values, out, jobs: blocks.run(
                 kernel.compiled(program, self._inputs), values, out, jobs
             )
-        by_side = [(side, runs[own]) for side, own in zip(self._sides, places_by(games), strict=False) if len(own)]
+        parts = (
+            [(self._together, runs)]
+            if self._together
+            else [
+                (interpreter.Games([self.streams.sides[side]], self._constants[side], self._columns), runs[own])
+                for side, own in zip(self._sides, places_by(games), strict=False)
+                if len(own)
+            ]
+        )
 
         def interpret(program: Program, values: Floats, out: Tables, jobs: int) -> None:
-            for side, own in by_side:
-                game = interpreter.Game(self.streams.sides[side], self._constants[side], self._columns)
+            for game, own in parts:
                 found = interpreter.run(
                     program, game, values[own] if len(values) > 1 else values, firsts[own], lengths[own]
                 )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Floats, Ints, frozen
-from rulelearning.games.side import Side
+from rulelearning.games.side import Side, logit_equilibria
 from rulelearning.games.solutions.replies import best_reply
 
 
@@ -39,10 +39,7 @@ class GameView:
     def logit_equilibrium(self, precision: Floats) -> Floats:
         """The log of own play in the logit equilibrium at this λ, on the branch that starts at uniform play."""
         wanted = (precision + np.zeros((len(self._index), 1)))[..., 0]
-        log_play = np.empty((*wanted.shape, self.n_actions))
-        for i, side in enumerate(self._sides):
-            log_play[..., self._index == i, :] = side.logit_equilibrium(wanted[..., self._index == i]).log_play
-        return log_play
+        return logit_equilibria(self._sides, self._index, wanted).log_play
 
     @cached_property
     def _matrices(self) -> Floats:

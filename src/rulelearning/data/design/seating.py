@@ -156,8 +156,11 @@ def pairs_lasted(data: Experiment, members: Bools) -> bool:
     for slot, *moves in np.column_stack([openings, data.action, data.partner_action])[members].tolist():
         histories.setdefault(slot, []).append((moves[0], moves[1]))
     rounds = data.slot_rounds().tolist()
-    played = Counter((rounds[slot], *moves) for slot, moves in histories.items())
-    return played == Counter((rounds[slot], *(pair[::-1] for pair in moves)) for slot, moves in histories.items())
+    runs = [(rounds[slot], moves) for slot, moves in histories.items() if len(moves) > 1]
+    played = Counter((opening, *moves) for opening, moves in runs)
+    mirrored = Counter((opening, *(pair[::-1] for pair in moves)) for opening, moves in runs)
+    # Where all of a run's histories are alike, any matching would mirror them.
+    return played == mirrored and len(played) > len({opening for opening, _ in runs})
 
 
 def _sorted_by_pool(plan: Experiment, members: Bools, within_groups: bool) -> tuple[Ints, Ints]:

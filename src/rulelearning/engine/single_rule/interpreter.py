@@ -10,7 +10,7 @@ import numpy as np
 from rulelearning.core.arrays import Floats, Ints, offsets, ranges
 from rulelearning.engine.single_rule import graph
 from rulelearning.engine.single_rule.graph import Node, Program
-from rulelearning.games.side import Side
+from rulelearning.games.side import Side, logit_equilibria
 
 Values = dict[Node, Floats]
 """Each is [learner or 1, width]."""
@@ -21,11 +21,23 @@ _COSTLY = 1000
 _LATEST: WeakKeyDictionary[Side, dict[Node, tuple[Floats, Floats]]] = WeakKeyDictionary()
 
 
-class Game(NamedTuple):
-    side: Side
+class Games(NamedTuple):
+    """One game, or several matrix games."""
+
+    sides: Sequence[Side]
     constants: Mapping[Node, Floats]
+    """By side."""
     columns: Mapping[Node, Floats]
     """By cell."""
+    place: Ints | None = None
+    """Each cell's among the sides, if there are several."""
+
+
+class Rows(NamedTuple):
+    """The game of each row that is computed."""
+
+    sides: Sequence[Side]
+    place: Ints = np.zeros(1, np.int64)
 
 
 @cache
@@ -37,11 +49,12 @@ def _widened(row: Floats, width: int) -> Floats:
     return row if row.shape[1] == width else np.repeat(row, width, axis=1)
 
 
-def _answer(question: Node, args: list[Floats], side: Side) -> Floats:
+def _answer(question: Node, args: list[Floats], games: Rows) -> Floats:
     """Costly payoffs are computed once for each distinct belief, and not again while the beliefs stay the same."""
-    role = side.other if question.data else side
+    side, roles = games.sides[0], [side.other if question.data else side for side in games.sides]
     if question.op == "logit_equilibrium":
-        return np.hstack(role.logit_equilibrium(args[0][:, 0]))
+        return np.hstack(logit_equilibria(roles, games.place, args[0][:, 0]))
+    (role,) = roles
     ask: Callable[..., Floats] = getattr(role, question.op)
     args = [_widened(arg, len(role.other_actions)) for arg in args]
     if role.kind.work < _COSTLY:
@@ -56,9 +69,9 @@ def _answer(question: Node, args: list[Floats], side: Side) -> Floats:
     return answer
 
 
-def _compute(part: Node, args: list[Floats], side: Side) -> Floats:
+def _compute(part: Node, args: list[Floats], games: Rows) -> Floats:
     if part.op in graph.QUESTIONS:
-        return _answer(part, args, side)
+        return _answer(part, args, games)
     match part.op:
         case "number":
             return np.full((1, 1), part.data)
@@ -69,54 +82,56 @@ def _compute(part: Node, args: list[Floats], side: Side) -> Floats:
         case "take":
             return args[0][:, part.data]
         case "matvec":
-            matrix = args[0].reshape(part.width, -1)
-            return _widened(args[1], matrix.shape[1]) @ matrix.T
+            matrices = args[0].reshape(len(args[0]), part.width, -1)
+            rows = _widened(args[1], matrices.shape[2])
+            return rows @ matrices[0].T if len(matrices) == 1 else (matrices @ rows[..., None])[..., 0]
     return np.asarray(getattr(np, part.op)(*args), float)
 
 
-def evaluate(roots: Sequence[Node], leaf: Callable[[Node], Floats], side: Side, known: Values) -> list[Floats]:
+def evaluate(roots: Sequence[Node], leaf: Callable[[Node], Floats], games: Rows, known: Values) -> list[Floats]:
     """The roots' values. `known` gains all that is computed."""
     for part in _ordered(tuple(roots)):
         if part not in known:
             is_leaf = not part.args and part.op != "number"
-            known[part] = leaf(part) if is_leaf else _compute(part, [known[arg] for arg in part.args], side)
+            known[part] = leaf(part) if is_leaf else _compute(part, [known[arg] for arg in part.args], games)
     return [known[root] for root in roots]
 
 
-def run(program: Program, game: Game, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
-    """The program's tables for runs of one game, from their first cells and their values [run or 1, parameter]."""
-    if len(firsts) == 1 or lengths.sum() * len(game.side.actions) <= _MOST_NUMBERS:
+def run(program: Program, games: Games, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
+    """The program's tables for some runs, from their first cells and their values [run or 1, parameter]."""
+    if len(firsts) == 1 or lengths.sum() * len(games.sides[0].actions) <= _MOST_NUMBERS:
         with np.errstate(all="ignore"):
-            return _run(program, game, values, firsts, lengths)
+            return _run(program, games, values, firsts, lengths)
     halves = np.s_[: len(firsts) // 2], np.s_[len(firsts) // 2 :]
-    found = [run(program, game, values[h] if len(values) > 1 else values, firsts[h], lengths[h]) for h in halves]
+    found = [run(program, games, values[h] if len(values) > 1 else values, firsts[h], lengths[h]) for h in halves]
     return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
 
-def _run(program: Program, game: Game, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
+def _run(program: Program, games: Games, values: Floats, firsts: Ints, lengths: Ints) -> list[Floats]:
     """The states go period by period, and then the results are computed for all cells at once."""
-    starts, recursions, side = offsets(lengths), program.recursions, game.side
+    starts, recursions = offsets(lengths), program.recursions
 
-    def leaves(runs: Ints, cells: Ints) -> Callable[[Node], Floats]:
+    def at(roots: Sequence[Node], runs: Ints, cells: Ints, known: Values) -> list[Floats]:
+        rows = Rows(games.sides) if games.place is None else Rows(games.sides, games.place[cells])
+
         def leaf(part: Node) -> Floats:
             if part.op == "parameter":
                 return (values if len(values) == 1 else values[runs])[:, part.data, None]
-            return game.constants[part] if part.op == "constant" else game.columns[part].take(cells, axis=0)
+            return games.constants[part][rows.place] if part.op == "constant" else games.columns[part].take(cells, 0)
 
-        return leaf
+        return evaluate(roots, leaf, rows, known)
 
     history = {r.state: np.empty((starts[-1], r.state.width)) for r in recursions}
     runs = np.arange(len(firsts))
-    latest = evaluate([r.first for r in recursions], leaves(runs, firsts), side, {})
+    latest = at([r.first for r in recursions], runs, firsts, {})
     for period in range(lengths.max() if recursions else 0):
         for states, value in zip(history.values(), latest, strict=True):
             states[starts[runs] + period] = value
         runs = runs[lengths[runs] > period + 1]
         if len(runs):
             now = {state: states[starts[runs] + period] for state, states in history.items()}
-            latest = evaluate([r.next for r in recursions], leaves(runs, firsts[runs] + period), side, now)
-    everywhere = leaves(np.repeat(np.arange(len(firsts)), lengths), ranges(firsts, lengths))
-    results = iter(evaluate(program.roots, everywhere, side, history))
+            latest = at([r.next for r in recursions], runs, firsts[runs] + period, now)
+    results = iter(at(program.roots, np.repeat(np.arange(len(firsts)), lengths), ranges(firsts, lengths), history))
     tables = [np.empty((starts[-1], width)) for width in program.widths]
     for table, parts in zip(tables, program.tables, strict=True):
         start = 0
