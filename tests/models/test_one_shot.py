@@ -168,4 +168,4 @@ def test_a_users_rule_takes_the_place_of_a_benchmark():
 def test_the_standard_models_have_the_benchmarks_that_apply():
     benchmarks = {"qre", "level-k", "strategies"}
     assert benchmarks & {*standard_models(named("pairs").data, None)} == {"qre", "level-k"}
-    assert benchmarks & {*standard_models(rl.example(), None)} == {"qre"}
+    assert benchmarks & {*standard_models(rl.example(), "population")} == {"qre"}

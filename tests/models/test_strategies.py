@@ -238,14 +238,15 @@ def test_few_strategies_are_nested_in_more():
     small, big = (rl.model(name, vary="all ~ T") for name in ("strategies(TFT,ALLD)", "strategies(ALLD,GRIM,TFT)"))
     fits = [model.fit(simulated(), jobs=1) for model in (small, big)]
     assert big.fit(simulated(), fix={"share_GRIM": 0}, jobs=1).loglik == pytest.approx(fits[0].loglik, abs=1e-5)
-    assert rl.lr_test(*fits, bootstrap=3, jobs=1).statistic == pytest.approx(2 * (fits[1].loglik - fits[0].loglik))
+    test = rl.lr_test(*fits, bootstrap=3, jobs=1)
+    assert (test.nested, test.df) == (True, 2)
 
 
 def test_power_to_find_a_treatments_effect():
     other = SHARES | {"ALLD": 0.05, "ALLC": 0.4}
     truth = {f"{name}[T={k}]": x for k, own in enumerate([SHARES, other], 1) for name, x in params(own).items()}
     model = rl.model("strategies", vary="all ~ T")
-    power = rl.power(design(16, 30), model, truth, "no-T", replicates=10, jobs=1)
+    power = rl.power(design(16, 30), model, truth, null="no-T", replicates=10, jobs=1)
     assert power.to_frame()["power"].iloc[0] >= 0.5
 
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from rulelearning.models.propensities import Grouping
 
 _LANES_AT_ONCE = 2**16
+_LARGEST_LOG_RATIO = 300.0
+"""Of a type without a share to the mixture, so that the square of its score is finite."""
 
 
 def learner_of(mix: Mix, streams: Streams, variant: Ints | None = None) -> Learner:
@@ -140,6 +142,10 @@ class Likelihood:
         parameters = self.parameters
         values, numbers = parameters.vector(params), parameters.numbers(params)
         blanks = [i for i, name in enumerate(parameters.names) if numbers.get(name, np.nan) != numbers.get(name)]
+        for group in parameters.closed_groups:
+            # Shares that are left out are known if there is one, or if the others leave nothing.
+            if len(own := [i for i in blanks if i in group]) == 1 or not values[own].any():
+                blanks = [i for i in blanks if i not in own]
         parameters.refuse_blanks([i for i in blanks if self.has_effect(values, i)], where)
         return values
 
@@ -234,6 +240,9 @@ class Likelihood:
                     np.multiply(weight, part, out=scores[..., place], where=weight > 0)
                 if len(found) > 1:
                     by_share, layout = credit / np.maximum(shares, 1e-300), self.parameters.layout
+                    if layout.closed and not shares.all():
+                        ratios = np.exp(np.fmin(logliks - mixed[..., None], _LARGEST_LOG_RATIO))
+                        by_share = ratios * posterior[block.unit, :, None]
                     rest = credit.sum(axis=-1, keepdims=True) if layout.closed else by_share[..., -1:]
                     scores[:, :, 0, layout.shares] = by_share[..., : len(layout.share_names)] - rest
                 scores = by_unit(pullback(scores))
@@ -329,8 +338,8 @@ class Likelihood:
         parameters, bounds = self.parameters, self.parameters.bounds[place]
         if bounds.kind == "theta" and self.streams.opens_run.all():
             return False  # No forecast ever moves, though θ̄ still bends the grid's weights a little.
-        if any(place in group for group in parameters.closed_groups) and values[place] > 0:
-            return False  # It is what the other shares leave.
+        if any(place in group for group in parameters.closed_groups):
+            return bool(np.isin(parameters.informed_by(place), self.active).any())  # It cannot move alone.
 
         def terms(at: Floats) -> Floats:
             if not self.pooled:

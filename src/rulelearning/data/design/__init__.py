@@ -83,8 +83,8 @@ class Design:
     ) -> None:
         if (periods is None) == (continuation is None):
             raise DataError(
-                f"The design {'lacks periods' if periods is None else 'has both periods and continuation'}. Give either "
-                "the length of a run, as periods = 12, or the chance that it goes on, as continuation = 0.75."
+                f"The design {'lacks periods' if periods is None else 'has both periods and continuation'}. Give "
+                "either the length of a run, as periods = 12, or the chance that it goes on, as continuation = 0.75."
             )
         known = read_games(builtin.GAMES if games is None else games)
         listed = arguments.read_sessions(sessions, known, 1 if periods is None else periods, subjects)

@@ -116,7 +116,7 @@ class Strategy(Rule):
 
 def unsuited(data: Experiment) -> str | None:
     """Why strategies cannot be followed in these data, if they cannot."""
-    for side in (role for side in data.sides for role in (side, side.other)):
+    for side in (*data.sides, *(own.other for own in data.sides)):
         if len(side.actions) != 2:
             return f"Strategies need two actions, and {side.title} has {len(side.actions)}. Use another model."
         if side.players != 2:
