@@ -116,6 +116,8 @@ def nested_test(
         for name in dict.fromkeys([*embedding.carry(null.fixed), *embedding.rests, *tied])
         if name not in fixed and name in known
     ]
+    if any(known[parameters.names[i]] == 0 for group in parameters.closed_groups for i in group if i in tested):
+        return None  # The score of an absent type is a likelihood ratio, which one subject swamps.
     carried = np.zeros((len(parameters.names), len(small.names)))
     for name, own in [
         *embedding.sources.items(),

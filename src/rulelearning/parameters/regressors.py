@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
@@ -79,9 +79,9 @@ def by_run(term: Term, levels: Sequence[Level], streams: Streams, *, per_stream:
     slots, run = streams.slot, run_of_cell
     if streams.level == "population":
         slots, run = np.arange(len(data.action)), run_of_cell[streams.cell_of_slot]
-    values, chose = pd.Series(_by_slot(term, levels, data)[slots]), data.action[slots] != MISSING
+    values, chose = _by_slot(term, levels, data)[slots], data.action[slots] != MISSING
     unit = run if per_stream is None else stream_of_run[run]
-    first = values.where(chose).groupby(unit).transform("first")
+    first = _first(values, unit, chose)[unit]
     if len(changed := np.flatnonzero(chose & (values != first))):
         learner = "a subject" if streams.level == "individual" else "a session"
         span = (
@@ -93,5 +93,15 @@ def by_run(term: Term, levels: Sequence[Level], streams: Streams, *, per_stream:
             f"Use {way_out}a column that does not."
         )
     # A run without choices still teaches the learner, so it takes what its rows or its stream's other runs have.
-    known = first.fillna(values).groupby(run).first().groupby(stream_of_run).ffill().groupby(stream_of_run).bfill()
+    filled = np.where(np.isnan(first), values, first)
+    if not np.isnan(by_runs := _first(filled, run, ~np.isnan(filled))).any():
+        return by_runs
+    known = pd.Series(by_runs).groupby(stream_of_run).ffill().groupby(stream_of_run).bfill()
     return np.asarray(known.fillna(known.min()).fillna(0).to_numpy(), dtype=float)
+
+
+def _first(values: Floats, group: Ints, counted: Bools) -> Floats:
+    """Each group's first value that is counted, or NaN."""
+    first = np.full(group.max() + 1, len(values))
+    np.minimum.at(first, group[counted], np.flatnonzero(counted))
+    return np.append(values, np.nan)[first]

@@ -24,12 +24,9 @@ class _Mass(NamedTuple):
 
     coordinate: int
     place: int
-    groups: list[tuple[float, list[int]]]
-    """For each group that it is in: what there is to share, and the free masses before it."""
+    groups: list[int]
     later: int
-
-    def left(self, values: Floats) -> tuple[float, list[int]]:
-        return min((spare - sum(values[i] - SMALLEST_MASS for i in before), before) for spare, before in self.groups)
+    """How many free masses follow it in its first group."""
 
 
 def axis_of(parameters: ParameterMap, place: int, low: float, high: float) -> Axis:
@@ -69,10 +66,10 @@ class Space:
         masses = [i for i in self.places if parameters.bounds[i].kind == "mass"]
         # A mass that several cells share goes first, since it limits each of them.
         masses.sort(key=lambda i: -sum(i in group for group in spare))
-        self._masses = []
+        self._masses, self._spare = [], list(spare.values())
         for k, i in enumerate(masses):
             own = [group for group in spare if i in group]
-            groups = [(spare[group], [j for j in masses[:k] if j in group]) for group in own]
+            groups = [list(spare).index(group) for group in own]
             self._masses.append(_Mass(self.places.index(i), i, groups, sum(j in own[0] for j in masses[k + 1 :])))
         self._gains = [(i, beta0s) for i, beta0s in parameters.gains.items() if i in limits]
         entries = list(parameters.entries.values())
@@ -100,7 +97,7 @@ class Space:
             free = [i for i in group if i in limits]
             if free and group in self.parameters.closed_groups:
                 del limits[rest := free.pop()]
-                self._rests.append((rest, [i for i in group if i != rest]))
+                self._rests.append((rest, np.array([i for i in group if i != rest]), len(spare)))
             left = 1 - sum(self.fixed.get(self.parameters.names[i], 0.0) for i in group)
             spare[group] = left - (len(free) + 1) * SMALLEST_MASS
             for i in free if spare[group] < SMALLEST_MASS else ():
@@ -113,21 +110,23 @@ class Space:
     @property
     def implied(self) -> list[str]:
         """The shares that are what the others leave."""
-        return [self.parameters.names[i] for i, _ in self._rests]
+        return [self.parameters.names[i] for i, _, _ in self._rests]
 
     def values(self, point: Floats) -> tuple[Floats, Floats]:
         """The named values at a point, and their Jacobian [name, coordinate]."""
         z, values, jacobian = point.tolist(), self._base.copy(), np.zeros((len(self._base), len(point)))
         for coordinate, i, axis in self._axes:
             values[i], jacobian[i, coordinate] = axis.value(z[coordinate])
-        for mass in self._masses:
-            (left, before), (fraction, derivative) = mass.left(values), _FRACTION.value(z[mass.coordinate])
-            for i in before:
-                jacobian[mass.place] -= fraction * jacobian[i]
-            values[mass.place] = SMALLEST_MASS + fraction * max(left, 0.0)
-            jacobian[mass.place, mass.coordinate] = derivative * left
-        for i, others in self._rests:
-            values[i], jacobian[i] = max(1 - values[others].sum(), 0.0), -jacobian[others].sum(axis=0)
+        spare, by_spare = self._spare.copy(), list(np.zeros((len(self._spare), len(point))))
+        for coordinate, i, groups, _ in self._masses:
+            least, (fraction, derivative) = min(groups, key=spare.__getitem__), _FRACTION.value(z[coordinate])
+            taken, row = fraction * max(spare[least], 0.0), fraction * by_spare[least]
+            row[coordinate] = derivative * spare[least]
+            values[i], jacobian[i] = SMALLEST_MASS + taken, row
+            for group in groups:
+                spare[group], by_spare[group] = spare[group] - taken, by_spare[group] - row
+        for i, others, group in self._rests:
+            values[i], jacobian[i] = max(1 - sum(values[others].tolist()), 0.0), by_spare[group]
         for i, slopes, centres in self._centred:
             # The cube holds the value at the columns' means, which depends little on the slopes.
             values[i], by_value, by_shift = self._shifted(i, values[i], -values[slopes] @ centres)
@@ -154,11 +153,13 @@ class Space:
             values[i] = self._shifted(i, values[i], values[slopes] @ centres)[0]
         for coordinate, i, axis in self._axes:
             z[coordinate] = axis.place(values[i])
-        for mass in self._masses:
-            left = max(mass.left(values)[0], 0.0)
-            taken = min(max(values[mass.place] - SMALLEST_MASS, 0.0), left)
-            z[mass.coordinate] = _FRACTION.place(taken / left) if left > 0 else 0.5
-            values[mass.place] = SMALLEST_MASS + taken
+        spare = self._spare.copy()
+        for coordinate, i, groups, _ in self._masses:
+            left = max(min(spare[group] for group in groups), 0.0)
+            taken = min(max(float(values[i]) - SMALLEST_MASS, 0.0), left)
+            z[coordinate] = _FRACTION.place(taken / left) if left > 0 else 0.5
+            for group in groups:
+                spare[group] -= taken
         return z
 
     def nearest(self, values: Floats) -> Floats:
@@ -185,7 +186,7 @@ class Space:
             if not 1e-7 < point[coordinate] < 1 - 1e-7:
                 ends[i] = "lower" if (point[coordinate] < 0.5) == (axis.value(0.5)[1] > 0) else "upper"
         groups = [list(group) for group in self.parameters.mass_groups if group not in self.parameters.closed_groups]
-        for i in [*(mass.place for mass in self._masses), *(rest for rest, _ in self._rests)]:
+        for i in [*(mass.place for mass in self._masses), *(rest for rest, _, _ in self._rests)]:
             full = any(i in group and values[group].sum() > 1 - floor for group in groups)
             if values[i] < floor or values[i] > 1 - len(values) * floor or full:
                 ends[i] = "lower" if values[i] < floor else "upper"
