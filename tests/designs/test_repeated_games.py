@@ -25,7 +25,7 @@ def changes(data, column="partner"):
 
 def test_lengths_are_geometric_with_each_sessions_chance():
     design = rl.Design([["pd"] * 500] * 2, GAMES, subjects=2, continuation=[0.5, 0.75], columns={"T": ["a", "b"]})
-    frame = rl.model("uniform").simulate(design.with_sessions(8), {}).to_frame()
+    frame = rl.model("uniform").simulate(design.reordered(np.array([1, 0])).with_sessions(8), {}).to_frame()
     lengths = frame.groupby(["T", "session", "run"]).period.nunique()
     for level, chance in (("a", 0.5), ("b", 0.75)):
         assert len(lengths[level]) == 2000

@@ -246,8 +246,8 @@ def test_power_to_find_a_treatments_effect():
     other = SHARES | {"ALLD": 0.05, "ALLC": 0.4}
     truth = {f"{name}[T={k}]": x for k, own in enumerate([SHARES, other], 1) for name, x in params(own).items()}
     model = rl.model("strategies", vary="all ~ T")
-    power = rl.power(design(16, 30), model, truth, null="no-T", replicates=10, jobs=1)
-    assert power.to_frame()["power"].iloc[0] >= 0.5
+    power = rl.power(design(16, 20), model, truth, null="no-T", replicates=19, jobs=1)
+    assert power.rejection["power"].iloc[0] >= 0.5
 
 
 def test_a_users_rule_is_a_strategy(tmp_path):

@@ -53,7 +53,7 @@ class AutomatonLearner:
         places = np.ravel_multi_index(
             (own != self._automaton.defects[state], streams.stream, self._cell_variant), shape
         )
-        return np.bincount(places, own != UNKNOWN, int(np.prod(shape))).reshape(shape)
+        return np.asarray(np.bincount(places, own != UNKNOWN, int(np.prod(shape))), float).reshape(shape)
 
     @cached_property
     def _by_cell(self) -> Callable[..., Evaluation]:

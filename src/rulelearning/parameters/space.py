@@ -92,7 +92,7 @@ class Space:
 
     def _limit_masses(self, limits: dict[int, tuple[float, float]]) -> dict[tuple[int, ...], float]:
         """What each group has to share above the floors. In a closed one, the last free mass is what is left."""
-        spare, self._rests = {}, []
+        spare, self._rests = dict[tuple[int, ...], float](), []
         for group in self.parameters.mass_groups:
             free = [i for i in group if i in limits]
             if free and group in self.parameters.closed_groups:

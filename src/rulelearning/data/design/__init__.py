@@ -178,6 +178,7 @@ class Design:
         design, starts = self.with_sessions(self._n_sessions), self._plan.slot_starts
         moved = np.argsort(ranges(starts[order], np.diff(starts)[order]))
         design._plan = self._plan.take(order)
+        design._continuation = None if self._continuation is None else self._continuation[order]
         design._pools = [moved[pool][np.argsort(moved[pool[:, 0]])] for pool in self._pools]
         return design
 
