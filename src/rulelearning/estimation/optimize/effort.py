@@ -57,7 +57,7 @@ class Effort(NamedTuple):
         return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
 
 
-FULL = Effort(first=12, wide=24, perturbations=56)
+FULL = Effort(first=12, wide=24, perturbations=56, final=FINE / 1000)
 REFIT = Effort(first=4, wide=2, perturbations=8, final=100 * FINE)
 """For data that are like those of a fit whose maxima are known."""
 TEST = Effort(first=6, wide=4, perturbations=12, final=100 * FINE)
