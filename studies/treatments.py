@@ -7,12 +7,15 @@ from scipy.special import logit
 
 import rulelearning as rl
 from rulelearning.core import seeds
+from rulelearning.estimation.optimize.effort import Effort
+from rulelearning.estimation.refit import Refitter
 from studies import store
 from studies.worlds import played
 
 GAME = rl.Game([[100, 0], [75, 60]])
 TRUTH = {"ewa_lambda": 0.08, "ewa_phi": 0.8, "ewa_delta": 0.5, "ewa_kappa": 0, "ewa_n0": 1}
 FIXED = {name: TRUTH[name] for name in ("ewa_kappa", "ewa_n0")}
+MODEL = rl.model("ewa", vary="ewa_delta ~ Treatment")
 EFFECT = 0.2
 """In δ, for power."""
 DESIGNS = {
@@ -37,23 +40,21 @@ def experiment(name, effect, *place, times=1):
     return played("ewa", TRUTH, shifts, rng, **design, columns={"Treatment": list(arm + 1)})
 
 
-def fitted(data):
-    return rl.model("ewa", vary="ewa_delta ~ Treatment").fit(data, fix=FIXED, effort=0.3, jobs=1)
-
-
 def target(job):
-    """The difference that a fit estimates, which is not that of the medians where sessions differ: its value on 6,000."""
+    """The difference that a fit estimates, which is not that of the medians where sessions differ: its value on 3,000."""
     (_, name, world), _ = job
     (first, spread), (second, other) = DESIGNS[name]
     if not spread or (world == "none" and spread == other):
         return EFFECT * (world == "effect")
-    data = experiment(name, EFFECT * (world == "effect"), "target", times=6000 // (first + second))
-    return float(np.diff(fitted(data).params.filter(like="ewa_delta"))[0])
+    data = experiment(name, EFFECT * (world == "effect"), "target", times=3000 // (first + second))
+    likelihood = MODEL.likelihood(data, jobs=1)
+    found = Refitter(FIXED, [TRUTH])(likelihood, np.random.default_rng(0), effort=Effort(0, 0, 0)).named
+    return found["ewa_delta[Treatment=2]"] - found["ewa_delta[Treatment=1]"]
 
 
 def trial(targets, seed, job):
     (name, world), number = job
-    fit = fitted(experiment(name, EFFECT * (world == "effect"), "trial", world, seed, number))
+    fit = MODEL.fit(experiment(name, EFFECT * (world == "effect"), "trial", world, seed, number), fix=FIXED, effort=0.3, jobs=1)
     test, (_, effect) = fit.test("no-Treatment", seed=number, jobs=1), next(fit.effects().iterrows())
     covers = effect["low"] <= targets["target", name, world][0] <= effect["high"]
     return {
