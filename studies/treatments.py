@@ -54,9 +54,12 @@ def target(job):
 
 def trial(targets, seed, job):
     (name, world), number = job
-    fit = MODEL.fit(experiment(name, EFFECT * (world == "effect"), "trial", world, seed, number), fix=FIXED, effort=0.3, jobs=1)
+    # Where the treatments differ in spread, their medians are set apart so that a fit has nothing to find.
+    gap = targets["target", name, world][0]
+    added, truth = (EFFECT, gap) if world == "effect" else (-gap, 0)
+    fit = MODEL.fit(experiment(name, added, "trial", world, seed, number), fix=FIXED, effort=0.3, jobs=1)
     test, (_, effect) = fit.test("no-Treatment", seed=number, jobs=1), next(fit.effects().iterrows())
-    covers = effect["low"] <= targets["target", name, world][0] <= effect["high"]
+    covers = effect["low"] <= truth <= effect["high"]
     return {
         "permutation": test.p_value <= 0.05,
         "chi2": test.chi2_p_value <= 0.05,

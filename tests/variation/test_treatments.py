@@ -46,10 +46,10 @@ def test_a_value_for_each_treatment_is_the_separate_fits():
 def test_the_permutation_test_is_that_of_welchs_statistic(fit):
     own = repeats(fit.data)
     splits = [np.isin(range(11), first) for first in itertools.combinations(range(11), 5)]
-    welch = np.abs([stats.ttest_ind(own[split], own[~split], equal_var=False).statistic for split in splits])
+    welch = np.array([stats.ttest_ind(own[split], own[~split], equal_var=False).pvalue for split in splits])
     test = fit.test("no-treatment", jobs=1)
     assert (test.method, test.df, test.clusters) == ("permutation", 1, "11 sessions")
-    assert test.p_value == pytest.approx((welch >= welch[0] - 1e-9).mean(), abs=0.012)
+    assert test.p_value == pytest.approx((welch <= welch[0] + 1e-12).mean(), abs=0.012)
     assert test.least_p_value == pytest.approx(1 / math.comb(11, 5))
     assert rl.lr_test(rl.model("uniform+inertia").fit(fit.data, **QUICK), fit, jobs=1).p_value == test.p_value
     assert fit.summary.tests["Treatment"]["p"] == test.p_value

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats
+from rulelearning.core.arrays import Floats, places_by
 from rulelearning.core.words import listing
 from rulelearning.data.clusters import FEW, MANY, Clusters
 from rulelearning.estimation.fit import Fit
@@ -18,6 +18,7 @@ _FLAT = 2e-3
 """An eigenvalue of the information's correlation matrix below this is a ridge in the likelihood."""
 _UNPRESSED = 0.01
 """A gradient of fewer standard deviations than this is none."""
+_STEP = 1e-7
 _COLLAPSED = 0.2
 """A clustered error below this share of the curvature's own is spurious. That happens where a parameter's slight
 effect turns at the estimate, so that every cluster's score in it is 0."""
@@ -32,6 +33,20 @@ def by_cluster(likelihood: Likelihood, clusters: Clusters, by_unit: Floats) -> F
 
 def cluster_scores(likelihood: Likelihood, clusters: Clusters, values: Floats) -> Floats:
     return by_cluster(likelihood, clusters, likelihood.by_unit(values, gradient=True, jobs=likelihood.jobs)[1])
+
+
+def cluster_information(
+    likelihood: Likelihood, clusters: Clusters, values: Floats, directions: Floats, first: int
+) -> Floats:
+    """[cluster, first directions, direction]. The values must be able to move a little along the first ones."""
+    if likelihood.model.random_unit == "session":
+        # A session has only one score, whose square says little, so this is minus its Hessian.
+        moved = [cluster_scores(likelihood, clusters, at) for at in (values, *(values + _STEP * directions.T[:first]))]
+        return np.asarray((moved[0][:, None] - np.stack(moved, axis=1)[:, 1:]) @ directions / _STEP)
+    roots = likelihood.information(values, likelihood.jobs)[2] @ directions
+    streams = likelihood.streams.stream if likelihood.pooled else likelihood.unit_streams
+    rows = places_by(np.repeat(clusters.of_stream[streams] + 1, len(roots) // len(streams)))[1:]
+    return np.array([roots[own, :first].T @ roots[own] for own in rows])
 
 
 def confounded(fit: Fit) -> list[list[str]]:
@@ -68,18 +83,13 @@ def confounded(fit: Fit) -> list[list[str]]:
     return [[names[i] for i in sorted(group)] for group in groups if len(group) > 1]
 
 
-def hessian(likelihood: Likelihood, values: Floats, directions: Floats, step: float = 1e-7) -> Floats:
-    """[name, direction]: how the gradient changes along directions in which the values can move that far."""
-    gradients = [likelihood.gradient(at, likelihood.jobs)[1] for at in (values, *(values + step * directions.T))]
-    return (np.array(gradients[1:]).reshape(-1, len(values)) - gradients[0]).T / step
-
-
 def _variances(fit: Fit, directions: Floats) -> tuple[Floats, Floats] | None:
     """Those of users' values, clustered and from the curvature alone. None where the likelihood is not concave."""
     likelihood = fit.likelihood
     if likelihood.nodes is not None:
         likelihood = integration.adapt(likelihood, fit.vector, min(likelihood.nodes.count, 512), likelihood.jobs)
-    curvature = -directions.T @ hessian(likelihood, fit.vector, directions)
+    moved = [likelihood.gradient(at, likelihood.jobs)[1] for at in (fit.vector, *(fit.vector + _STEP * directions.T))]
+    curvature = (moved[0] - np.array(moved[1:])) @ directions / _STEP
     curvature = (curvature + curvature.T) / 2
     if np.linalg.eigvalsh(curvature).min() < -1e-3:
         return None

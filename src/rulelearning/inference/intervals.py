@@ -84,9 +84,8 @@ def evidence(
         root = min(math.sqrt(2 * max(top - likelihood.loglik(vector, likelihood.jobs), 0)), 40)
     if method == PROFILE:
         return root
-    scores = score.efficient_scores(likelihood, fit.clusters, vector, nuisance, toward[:, None])
-    z = -NormalDist().inv_cdf(score.p_value(scores, 0.0, fit.seed) / 2)
-    return min(z if scores.sum() > 0 else 0.0, root)
+    ratios = score.Scores.of(likelihood, fit.clusters, vector, nuisance, toward[:, None]).ratios(fit.seed)
+    return min(-NormalDist().inv_cdf(score.p_value(ratios, 0.0) / 2) if ratios[0, 0] > 0 else 0.0, root)
 
 
 def outward(

@@ -1,6 +1,7 @@
 """The test of a treatment: permute it among the clusters, and set their scores at the null's fit against it.
 
-The statistic is studentised, which keeps the level where treatments differ in spread and size (Janssen 1997).
+What is permuted is the p-value of Welch's test. Such prepivoting keeps the level where treatments differ in spread and
+in size (Janssen 1997; Chung and Romano 2016).
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import pandas as pd
 from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.data.clusters import Clusters
-from rulelearning.inference.score import Null, efficient_scores
+from rulelearning.inference.score import Null, Scores
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.formulas import Term
 from rulelearning.parameters.regressors import by_run, levels_of
@@ -42,16 +43,17 @@ def strata(likelihood: Likelihood, clusters: Clusters) -> Ints:
 
 
 def _welch(labels: Floats, scores: Floats) -> Floats:
-    """[permutation, column]: the levels' squared distances from their common mean, each over its own variance."""
-    means, precisions = [], []
-    for level in np.unique(labels[0]):
-        member = 1.0 * (labels == level)
-        size = member[0].sum()
-        means.append(mean := member @ scores / size)
-        variance = (member @ scores**2 - size * mean**2) / (size - 1) if size > 1 else scores.var(axis=0) + 0 * mean
-        precisions.append(size / np.maximum(variance, 1e-12))
-    common = np.average(means, axis=0, weights=precisions)
-    return np.asarray((np.array(precisions) * (np.array(means) - common) ** 2).sum(axis=0))
+    """[permutation, column]: minus the p-value of Welch's (1951) test that the levels have one mean."""
+    from scipy.special import fdtrc
+
+    members = 1.0 * (labels == np.unique(labels[0])[:, None, None])
+    sizes, count = members[:, :1].sum(axis=2, keepdims=True), len(members)
+    means, degrees = members @ scores / sizes, np.maximum(sizes - 1, 1)
+    variances = np.where(sizes > 1, (members @ scores**2 - sizes * means**2) / degrees, scores.var(axis=0))
+    precisions = sizes / np.maximum(variances, 1e-12)
+    between = (precisions * (means - np.average(means, axis=0, weights=precisions)) ** 2).sum(axis=0) / (count - 1)
+    unsure = ((1 - precisions / precisions.sum(axis=0)) ** 2 / degrees).sum(axis=0) / (count**2 - 1)
+    return -np.asarray(fdtrc(count - 1, 1 / (3 * unsure), between / (1 + 2 * (count - 2) * unsure)))
 
 
 def _correlation(numbers: Floats, scores: Floats) -> Floats:
@@ -77,16 +79,16 @@ def permutation_test(
     nuisance = null.space.interior(point)
     # The tested parameters are tested together, so none is a nuisance to another.
     nuisance = nuisance[:, np.abs(moved.T @ np.abs(nuisance)).sum(axis=0) == 0]
-    scores = efficient_scores(null.likelihood, clusters, point, nuisance, moved)
+    scores = Scores.of(null.likelihood, clusters, point, nuisance, moved).efficient
     # An estimate on a bound leaves a mean score, in proportion to a cluster's size.
     scores -= np.outer(clusters.choices / clusters.choices.sum(), scores.sum(axis=0))
     scores /= np.maximum(np.abs(scores).max(axis=0), 1e-300)
     labels = np.tile(values, (PERMUTATIONS + 1, 1))
     labels[1:] = seeds.generator(seed, "permutations").permuted(labels[1:], axis=1)
-    largest = (_correlation if term.kind == "linear" else _welch)(labels, scores).max(axis=1, initial=0)
+    largest = (_correlation if term.kind == "linear" else _welch)(labels, scores).max(axis=1, initial=-1)
     sizes = list(Counter(values.tolist()).values())
     # Levels of one size can swap their clusters without changing the statistic.
     ties = sizes + ([] if term.kind == "linear" else list(Counter(sizes).values()))
     least = math.exp(sum(math.lgamma(size + 1) for size in ties) - math.lgamma(len(values) + 1))
     least = min(max(round(least, 12), 1 / len(labels)), 1.0)
-    return max(float((largest >= largest[0] * (1 - 1e-9)).mean()), least), least
+    return max(float((largest >= largest[0] - 1e-9 * abs(largest[0])).mean()), least), least

@@ -1,7 +1,9 @@
-"""The cluster score test (Kline and Santos 2012), with Webb's (2023) six-point weights in place of sign flips.
+"""The cluster score test (Kline and Santos 2012), by the wild bootstrap with Webb's (2023) six-point weights.
 
 Each cluster's score in the tested direction is taken at the null's fit, less what the null's own parameters explain.
-Under the null these have mean 0, however the clusters differ, so random weights give the statistic's law.
+Under the null these have mean 0, however the clusters differ, so random weights give the statistic's law. As in the
+WCR-S bootstrap of MacKinnon, Nielsen and Webb (2023), the scores that are weighted are those at the fit without their
+own cluster, and each draw estimates the null's parameters again; both by one Newton step.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from rulelearning.core import seeds
 from rulelearning.core.arrays import Floats
 from rulelearning.data.clusters import MANY, Clusters
 from rulelearning.estimation.fit import Fit
-from rulelearning.inference.covariance import by_cluster, cluster_scores, hessian
+from rulelearning.inference.covariance import by_cluster, cluster_information, cluster_scores
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.nesting import Embedding
@@ -52,38 +54,57 @@ def _weights(clusters: int, seed: int) -> Floats:
 
 
 def studentised(scores: Floats, seed: int) -> Floats:
-    """[draw, column]: each column's sum over its standard error. The first row is the data's own."""
+    """[draw, column]: each column's sum over its standard error, where there is no parameter to estimate again."""
     weights, scores = _weights(len(scores), seed), scores / np.maximum(np.abs(scores).max(axis=0), 1e-300)
     return np.asarray(weights @ scores / np.sqrt(np.maximum(weights**2 @ scores**2, 1e-300)))
 
 
-def p_value(scores: Floats, sides: Floats | float, seed: int) -> float:
-    """Of the largest studentised column of scores [cluster, column]. A side of ±1 counts one direction only."""
-    ratios = studentised(scores, seed)
+def p_value(ratios: Floats, sides: Floats | float) -> float:
+    """Of the largest of the ratios [draw, column]. A side of ±1 counts one direction only."""
     largest = np.where(sides, sides * ratios, np.abs(ratios)).max(axis=1, initial=0)
     return float((largest >= largest[0] - 1e-9).mean())
 
 
-def efficient_scores(
-    likelihood: Likelihood, clusters: Clusters, values: Floats, nuisance: Floats, tested: Floats
-) -> Floats:
-    """[cluster, direction]: the scores in the `tested` directions, less their projection on the `nuisance` ones."""
-    if likelihood.model.random_unit == "session":
-        cross = -hessian(likelihood, values, nuisance).T  # The sessions' own scores are too few to give it.
-    else:
-        roots = likelihood.information(values, likelihood.jobs)[2]
-        cross = (roots @ nuisance).T @ roots
-    # The unit cube's own size bounds how far a nuisance parameter can move.
-    explained = np.linalg.lstsq(cross @ nuisance + np.eye(nuisance.shape[1]), cross @ tested, rcond=None)[0]
-    scores = cluster_scores(likelihood, clusters, values)
-    own = scores @ tested
-    efficient = own - scores @ nuisance @ explained
-    # What rounding leaves of a direction that the others explain is no evidence.
-    return np.asarray(
-        efficient
-        * (np.abs(efficient).max(axis=0) > 1e-7 * np.abs(own).max(axis=0))
-        * (np.abs(own).max(axis=0) > 1e-12 * np.abs(tested).max(axis=0))
-    )
+class Scores(NamedTuple):
+    """The clusters' scores at a restricted fit, and their information about its nuisance parameters."""
+
+    efficient: Floats
+    """[cluster, tested]: less their projection on the nuisance directions."""
+    nuisance: Floats
+    """[cluster, nuisance]."""
+    own: Floats
+    """[cluster, nuisance, nuisance]."""
+    cross: Floats
+    """[cluster, nuisance, tested]."""
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, clusters: Clusters, values: Floats, nuisance: Floats, tested: Floats) -> Scores:
+        directions, n = np.hstack([nuisance, tested]), nuisance.shape[1]
+        scores = cluster_scores(likelihood, clusters, values) @ directions
+        information = cluster_information(likelihood, clusters, values, directions, n)
+        # The unit cube's own size bounds how far a nuisance parameter can move.
+        explained = np.linalg.lstsq(
+            information[..., :n].sum(axis=0) + np.eye(n), information[..., n:].sum(axis=0), rcond=None
+        )[0]
+        efficient, size = scores[:, n:] - scores[:, :n] @ explained, np.abs(scores[:, n:]).max(axis=0)
+        # What rounding leaves of a direction that has no effect, or that the others explain, is no evidence.
+        real = (np.abs(efficient).max(axis=0) > 1e-7 * size) & (size > 1e-12 * np.abs(tested).max(axis=0))
+        scale = real / np.maximum(size, 1e-300)
+        cross = information[..., n:] - information[..., :n] @ explained
+        return cls(efficient * scale, scores[:, :n], information[..., :n], cross * scale)
+
+    def ratios(self, seed: int) -> Floats:
+        """[draw, tested]: the studentised sums. The first row is the data's own."""
+        whole, weights = self.own.sum(axis=0) + np.eye(self.own.shape[1]), _weights(len(self.own), seed)
+        without = np.linalg.pinv(whole - self.own) @ self.nuisance[..., None]
+        efficient = self.efficient + (without * self.cross).sum(axis=1)
+        moves = weights @ (self.nuisance + (self.own @ without)[..., 0]) @ np.linalg.pinv(whole).T
+        ratios = np.empty((len(weights), efficient.shape[1]))
+        for column, (scores, cross) in enumerate(zip(efficient.T, self.cross.T, strict=True)):
+            drawn = weights * scores - moves @ cross
+            drawn[0] = self.efficient[:, column]
+            ratios[:, column] = drawn.sum(axis=1) / np.sqrt(np.maximum((drawn**2).sum(axis=1), 1e-300))
+        return ratios
 
 
 def _variance_scores(
@@ -151,10 +172,10 @@ def nested_test(
             return None
         spreads = [i for i in tested if i in parameters.sds and exact[i] == 0]
         others = [i for i in tested if i not in spreads]
-        columns.append(efficient_scores(full, clusters, values, nuisance, np.eye(len(values))[:, others]))
-        columns += [_variance_scores(full, clusters, values, i, nuisance) for i in spreads]
+        columns.append(Scores.of(full, clusters, values, nuisance, np.eye(len(values))[:, others]).ratios(seed))
+        columns += [studentised(_variance_scores(full, clusters, values, i, nuisance), seed) for i in spreads]
         sides += [ends[i] for i in (*others, *spreads)]
-    return p_value(np.hstack(columns), np.array(sides, dtype=float), seed)
+    return p_value(np.hstack(columns), np.array(sides, dtype=float))
 
 
 def differing_subjects(fit: Fit) -> tuple[str, float] | None:
@@ -177,4 +198,5 @@ def differing_subjects(fit: Fit) -> tuple[str, float] | None:
     products = np.add.reduceat(scores, streams.starts[:-1]) ** 2 - np.add.reduceat(scores**2, streams.starts[:-1])
     if fit.clusters.usable() >= MANY:
         products = by_cluster(likelihood, fit.clusters, products)
-    return bases[int(studentised(products, fit.seed)[0].argmax())], p_value(products, 1.0, fit.seed)
+    ratios = studentised(products, fit.seed)
+    return bases[int(ratios[0].argmax())], p_value(ratios, 1.0)
