@@ -13,15 +13,19 @@ import numpy as np
 from rulelearning.core.arrays import Floats
 from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.optimize.integrated import follow
+from rulelearning.inference import permutation
 from rulelearning.inference.intervals import (
+    PERMUTATION,
     TOLERANCE,
     USUAL,
     Point,
     curve_of,
     evidence,
+    likelihood_root,
     method_for,
     outward,
     restricted,
+    z_of,
 )
 from rulelearning.inference.profile import Range, rough_covariance
 from rulelearning.models.likelihood import Likelihood
@@ -56,6 +60,16 @@ class _Penalised:
         return loglik - gap**2 / 2, gradient - gap * self.contrast, np.vstack([roots, self.contrast])
 
 
+def _arms(fit: Fit, contrast: Floats) -> Floats | None:
+    """Each cluster's sign in a contrast; None unless its cells were assigned to enough whole clusters to permute."""
+    signs = np.zeros((2, len(fit.clusters.choices) + 1))
+    for row, place in zip(signs, np.flatnonzero(contrast), strict=True):
+        row[fit.clusters.of_stream[fit.likelihood.parameters.informed_by(place)]] = contrast[place]
+    arms = signs.sum(axis=0)[:-1]
+    apart = not signs.prod(axis=0)[:-1].any() and min((arms > 0).sum(), (arms < 0).sum()) > 1
+    return arms if apart and permutation.least_p_value(arms[arms != 0]) < 0.05 else None
+
+
 def _at_difference(
     fit: Fit, space: Space, contrast: Floats, axis: Symmetric, place: float, start: Floats
 ) -> Point | None:
@@ -73,13 +87,20 @@ def _at_difference(
         target += missed
     if not math.isfinite(found.loglik):
         return None
-    directions = space.interior(start)
-    along, toward = contrast @ directions, (fit.vector - start) * np.abs(contrast)
-    if along.any():
-        toward = directions @ along * np.sign(contrast @ (fit.vector - start))
-        directions = directions - np.outer(directions @ along, along) / (along @ along)
+    directions, toward = space.interior(start), np.sign(contrast @ (fit.vector - start))
     on_bound = any(likelihood.parameters.names[i] in fit.on_bound for i in places)
-    z = evidence(fit, method_for(fit, places), likelihood, start, directions, toward, on_bound=on_bound)
+    if (arms := _arms(fit, contrast)) is not None:
+        own = np.flatnonzero(arms)
+        scores = permutation.partial_scores(likelihood, fit.clusters, start, directions, np.abs(contrast)[:, None])[own]
+        z = z_of(permutation.p_value(arms[own], scores, choices := fit.clusters.choices[own], fit.seed))
+        z *= toward * arms[own] @ (scores[:, 0] - choices * scores.sum() / choices.sum()) > 0
+        z = min(z, likelihood_root(fit, likelihood, start)) if on_bound else z
+    else:
+        along, tested = contrast @ directions, (fit.vector - start) * np.abs(contrast)
+        if along.any():
+            tested = directions @ along * toward
+            directions = directions - np.outer(directions @ along, along) / (along @ along)
+        z = evidence(fit, method_for(fit, places), likelihood, start, directions, tested, on_bound=on_bound)
     return Point(place, wanted if abs(missed) <= 0.03 * axis.bend else float(contrast @ start), z, start)
 
 
@@ -134,7 +155,13 @@ def effects(fit: Fit) -> dict[str, dict[str, Any]]:
             estimate = float(contrast @ fit.vector)
             start = Point(axis.place(estimate), estimate, 0.0, fit.vector)
             at = partial(_at_difference, fit, space, contrast, axis)
-            row = _row(fit, at, start, axis.bend / axis.value(start.place)[1], method_for(fit, [place, first]))
+            row = _row(
+                fit,
+                at,
+                start,
+                axis.bend / axis.value(start.place)[1],
+                method_for(fit, [place, first]) if _arms(fit, contrast) is None else PERMUTATION,
+            )
             base = level_name(entry.term, parameters.entries[parameters.names[first]].level)
             rows[name] = {"parameter": entry.base, "contrast": f"{label} − {base}", **row}
     return rows

@@ -31,7 +31,7 @@ from rulelearning.inference.profile import Range, rough_covariance
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.space import Space
 
-SCORE, PROFILE = "score", "profile"
+SCORE, PROFILE, PERMUTATION = "score", "profile", "permutation"
 USUAL = NormalDist().inv_cdf(0.975)
 WIDEST = 0.995
 """The highest level to which a bootstrap's curves are traced."""
@@ -70,22 +70,26 @@ class Point(NamedTuple):
     vector: Floats
 
 
+def likelihood_root(fit: Fit, likelihood: Likelihood, vector: Floats) -> float:
+    """The square root of the likelihood ratio against a restricted fit."""
+    start = fit.space, fit.space.point(fit.vector)
+    top = fit.loglik if likelihood.nodes is None else follow(likelihood, start, math.inf)[1].loglik
+    return min(math.sqrt(2 * max(top - likelihood.loglik(vector, likelihood.jobs), 0)), 40)
+
+
+def z_of(p_value: float) -> float:
+    return -NormalDist().inv_cdf(p_value / 2)
+
+
 def evidence(
     fit: Fit, method: str, likelihood: Likelihood, vector: Floats, nuisance: Floats, toward: Floats, *, on_bound: bool
 ) -> float:
     """z against a restricted fit. The score counts only if it points `toward` the estimate."""
-    root = math.inf
-    if method == PROFILE or on_bound:
-        top = (
-            fit.loglik
-            if likelihood.nodes is None
-            else follow(likelihood, (fit.space, fit.space.point(fit.vector)), math.inf)[1].loglik
-        )
-        root = min(math.sqrt(2 * max(top - likelihood.loglik(vector, likelihood.jobs), 0)), 40)
+    root = likelihood_root(fit, likelihood, vector) if method == PROFILE or on_bound else math.inf
     if method == PROFILE:
         return root
     ratios = score.Scores.of(likelihood, fit.clusters, vector, nuisance, toward[:, None]).ratios(fit.seed)
-    return min(-NormalDist().inv_cdf(score.p_value(ratios, 0.0) / 2) if ratios[0, 0] > 0 else 0.0, root)
+    return min(z_of(score.p_value(ratios, 0.0)) if ratios[0, 0] > 0 else 0.0, root)
 
 
 def outward(

@@ -6,6 +6,7 @@ in size (Janssen 1997; Chung and Romano 2016).
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import Counter
 
@@ -20,7 +21,7 @@ from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.formulas import Term
 from rulelearning.parameters.regressors import by_run, levels_of
 
-PERMUTATIONS = 4999
+PERMUTATIONS = 1999
 
 
 def assigned(term: Term, likelihood: Likelihood, clusters: Clusters) -> Floats | None:
@@ -62,6 +63,39 @@ def _correlation(numbers: Floats, scores: Floats) -> Floats:
     return np.asarray((centred @ scores) ** 2 / np.maximum(centred**2 @ scores**2, 1e-300))
 
 
+@functools.lru_cache(maxsize=8)
+def _orders(clusters: int, seed: int) -> Ints:
+    """[permutation, cluster]. The first row is the data's own."""
+    orders = np.tile(np.arange(clusters), (PERMUTATIONS + 1, 1))
+    orders[1:] = seeds.generator(seed, "permutations").permuted(orders[1:], axis=1)
+    return orders
+
+
+def least_p_value(values: Floats, *, linear: bool = False) -> float:
+    """The share of all assignments that give the same statistic as the data's. Levels of one size can swap."""
+    sizes = list(Counter(values.tolist()).values())
+    ties = sizes + ([] if linear else list(Counter(sizes).values()))
+    least = math.exp(sum(math.lgamma(size + 1) for size in ties) - math.lgamma(len(values) + 1))
+    return min(max(round(least, 12), 1 / (PERMUTATIONS + 1)), 1.0)
+
+
+def partial_scores(
+    likelihood: Likelihood, clusters: Clusters, values: Floats, directions: Floats, moved: Floats
+) -> Floats:
+    """[cluster, parameter]: the scores in the `moved` values, less what those `directions` explain that leave them alone."""
+    nuisance = directions[:, np.abs(moved.T @ np.abs(directions)).sum(axis=0) == 0]
+    return Scores.of(likelihood, clusters, values, nuisance, moved).efficient
+
+
+def p_value(values: Floats, scores: Floats, choices: Floats, seed: int, *, linear: bool = False) -> float:
+    """Of the clusters' `values` having nothing to do with any column of their scores."""
+    # An estimate on a bound leaves a mean score, in proportion to a cluster's size.
+    scores = scores - np.outer(choices / choices.sum(), scores.sum(axis=0))
+    scores /= np.maximum(np.abs(scores).max(axis=0), 1e-300)
+    largest = (_correlation if linear else _welch)(values[_orders(len(values), seed)], scores).max(axis=1, initial=-1)
+    return max(float((largest >= largest[0] - 1e-9 * abs(largest[0])).mean()), least_p_value(values, linear=linear))
+
+
 def permutation_test(
     null: Null, full: Likelihood, column: str, clusters: Clusters, seed: int
 ) -> tuple[float, float] | None:
@@ -70,25 +104,7 @@ def permutation_test(
     term = next(iter(uses.values()))._replace(columns=(column,))
     if (values := assigned(term, full, clusters)) is None:
         return None
-    entries = null.likelihood.parameters.entries
-    moved = np.array(
-        [[e.base == base and e.is_value and name not in null.fixed for base in uses] for name, e in entries.items()],
-        dtype=float,
-    )
-    point = null.space.nearest(null.values)
-    nuisance = null.space.interior(point)
-    # The tested parameters are tested together, so none is a nuisance to another.
-    nuisance = nuisance[:, np.abs(moved.T @ np.abs(nuisance)).sum(axis=0) == 0]
-    scores = Scores.of(null.likelihood, clusters, point, nuisance, moved).efficient
-    # An estimate on a bound leaves a mean score, in proportion to a cluster's size.
-    scores -= np.outer(clusters.choices / clusters.choices.sum(), scores.sum(axis=0))
-    scores /= np.maximum(np.abs(scores).max(axis=0), 1e-300)
-    labels = np.tile(values, (PERMUTATIONS + 1, 1))
-    labels[1:] = seeds.generator(seed, "permutations").permuted(labels[1:], axis=1)
-    largest = (_correlation if term.kind == "linear" else _welch)(labels, scores).max(axis=1, initial=-1)
-    sizes = list(Counter(values.tolist()).values())
-    # Levels of one size can swap their clusters without changing the statistic.
-    ties = sizes + ([] if term.kind == "linear" else list(Counter(sizes).values()))
-    least = math.exp(sum(math.lgamma(size + 1) for size in ties) - math.lgamma(len(values) + 1))
-    least = min(max(round(least, 12), 1 / len(labels)), 1.0)
-    return max(float((largest >= largest[0] - 1e-9 * abs(largest[0])).mean()), least), least
+    entries, point, linear = null.likelihood.parameters.entries, null.space.nearest(null.values), term.kind == "linear"
+    moved = [[e.base == base and e.is_value and name not in null.fixed for base in uses] for name, e in entries.items()]
+    scores = partial_scores(null.likelihood, clusters, point, null.space.interior(point), np.array(moved, dtype=float))
+    return p_value(values, scores, clusters.choices, seed, linear=linear), least_p_value(values, linear=linear)
