@@ -1,21 +1,32 @@
 """Power and model recovery for a planned design."""
 
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from models.cases import values_for
-from scipy.stats import binom
+from scipy.stats import binom, norm, ttest_ind_from_stats
 
 import rulelearning as rl
+from rulelearning.planning.sample_size import next_size
 
 DESIGN = rl.Design([["16"]], periods=6, subjects=8, repeat=2)
 INERTIA = "uniform+inertia", {"delta_inertia": 0.15}
+TREATED = rl.Design([["16"]] * 4, periods=6, subjects=8, columns={"Treatment": [1, 1, 2, 2]})
+VARIED = "uniform+inertia[delta_inertia ~ Treatment]"
+
+
+def inertias(first, second):
+    return {"delta_inertia[Treatment=1]": first, "delta_inertia[Treatment=2]": second}
 
 
 def test_power_and_precision_are_those_of_the_binomial_test():
     """Each of a session's 40 later choices repeats the last with the chance ⅓ + ⅔ δ."""
     power = rl.power(DESIGN, *INERTIA, null="no-inertia", sessions=np.array([8, 1]), replicates=100, jobs=1)
     p = 1 / 3 + 0.1
-    for sessions, (share, se, _) in power.rejection.iterrows():
+    for sessions, (share, se) in power.rejection[["power", "se"]].iterrows():
         exact = binom.sf(binom.ppf(0.95, 40 * sessions, 1 / 3), 40 * sessions, p)
         assert share == pytest.approx(exact, abs=0.2 if sessions == 1 else 0.06)
         assert se == pytest.approx((share * (1 - share) / 100) ** 0.5)
@@ -24,6 +35,108 @@ def test_power_and_precision_are_those_of_the_binomial_test():
     assert found.low < found["true"] == 0.15 < found.high
     assert abs(found.bias) < 3 * found.rmse / 10
     assert (power.level, power.null, power.failures) == ("individual", "uniform", {})
+
+
+def test_the_sessions_needed_are_those_of_comparing_two_proportions():
+    """A session's repeats are binomial, so the test is in effect Welch's on their numbers."""
+    study = rl.power(TREATED, VARIED, inertias(0.2, 0.38), null="no-Treatment", replicates=80, jobs=1)
+    rng, known = np.random.default_rng(0), {}
+    for n in range(4, 30):
+        repeats = [rng.binomial(40, (1 + 2 * delta) / 3, (n, 4000)) for delta in (0.2, 0.38)]
+        moments = [x for own in repeats for x in (own.mean(axis=0), own.std(axis=0, ddof=1), n)]
+        known[n] = (ttest_ind_from_stats(*moments, equal_var=False).pvalue <= 0.05).mean()
+    assert min(n for n in known if known[n] >= 0.8) == 8
+    assert 7 <= study.needed / 2 <= 10
+    for row in study.rejection.query("per_treatment >= 4").itertuples():
+        exact = known[row.per_treatment]
+        assert row.Index == 2 * row.per_treatment
+        assert abs(row.power - exact) < 3 * (exact * (1 - exact) / row.experiments) ** 0.5
+    assert study.rejection.power[study.needed] >= 0.8 > study.rejection.power[study.needed - 2]
+    assert study.per_treatment == {"Treatment=1": study.needed / 2, "Treatment=2": study.needed / 2}
+    rmse = study.recovery.rmse[study.needed, "delta_inertia[Treatment=1]"]
+    assert rmse == pytest.approx(1.5 * (7 / 15 * 8 / 15 / (20 * study.needed)) ** 0.5, rel=0.25)
+
+    # Two sessions against two can be split in three ways, and four against four in 35.
+    assert tuple(study.rejection.loc[4, ["power", "least_p"]]) == (0, pytest.approx(1 / 3))
+    text = " ".join(repr(study).split())
+    assert f"80% is reached with {study.needed // 2} sessions per treatment ({study.needed} in all)" in text
+    assert "With fewer than 4 sessions per treatment (8 in all), no p-value can be as small as 0.05" in text
+
+
+@pytest.mark.parametrize("effect", [0, 0.1, 0.3, 0.5, 0.9, 2, 9])
+@pytest.mark.parametrize("start", [1, 4, 60])
+@pytest.mark.parametrize("shape", [0.5, 1])
+def test_the_search_soon_finds_where_a_power_curve_meets_the_target(effect, start, shape):
+    def curve(size):
+        return norm.cdf(effect * size**shape - 1.96) * (size >= 4)
+
+    powers = {start: curve(start)}
+    while size := next_size(powers, 0.8, 0.05, 4, 100):
+        assert size not in powers
+        powers[size] = curve(size)
+    exact = next((size for size in range(1, 101) if curve(size) >= 0.8), None)
+    found = min((size for size in powers if powers[size] >= 0.8), default=None)
+    assert len(powers) <= 8
+    assert exact <= found <= exact / 0.9 if exact else (found, max(powers)) == (None, 100)
+
+
+@pytest.mark.parametrize(("column", "each"), [("aabb", [3, 3]), ("abbbba", [2, 4]), ("ccbbaa", [2, 2, 2])])
+def test_every_size_keeps_the_ratio_of_the_treatments(column, each, monkeypatch):
+    seen, likelihood = [], rl.Model.likelihood
+    monkeypatch.setattr(rl.Model, "likelihood", lambda *args, **more: seen.append(args[1]) or likelihood(*args, **more))
+    sizes = [4 + 2 * "abc".index(level) for level in column]
+    columns = {"Treatment": list(column)}
+    design = rl.Design([["16"]] * len(column), periods=3, subjects=sizes, feedback="partner", columns=columns)
+    study = rl.power(design, VARIED, {"delta_inertia": 0.3}, sessions=[5], replicates=2, jobs=1)
+    assert list(study.recovery.index.unique("sessions")) == [6]
+    frame = seen[-1].to_frame()
+    assert frame.groupby("Treatment").session.nunique().tolist() == each == list(study.split(6).values())
+    assert frame.groupby("Treatment").subject.max().tolist() == [4, 6, 8][: len(each)]
+    partner = frame.set_index(["session", "period", "subject"]).partner
+    assert all(partner[session, period, other] == own for (session, period, own), other in partner.items())
+
+
+def test_an_interrupted_search_goes_on_to_the_same_answer(tmp_path):
+    def run(**options):
+        options |= {"null": "no-Treatment", "replicates": 8, "alpha": 0.2, "jobs": 1}
+        return rl.power(TREATED, VARIED, inertias(0.2, 0.5), **options).to_dict()
+
+    def interrupt(name, done, total):
+        if name == "Power" and done == 11:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint=tmp_path, progress=interrupt)
+    counts = []
+    assert run(checkpoint=tmp_path, progress=lambda name, done, _: counts.append(done * (name == "Power"))) == run()
+    assert not set(counts) & {1, 9, 10}
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "format1" / "power.json", tmp_path)
+    stored, name = json.loads(Path(path).read_text())["results"], "stahl-haruvy2002"
+    design, options = rl.Design([["16", "13"]], periods=4, subjects=6, repeat=2), {"alpha": 0.5, "jobs": 1}
+    study = rl.power(design, name, rl.papers.estimates(name), null="no-learning", replicates=1, checkpoint=path, **options)
+    assert study.rejection.critical.tolist() == [row[1] for row in stored.values()]
+    assert study.rejection.power.tolist() == [1, 0, 1]
+    assert study.recovery.loc[4, "median"].tolist() == stored["2"][2:]
+
+
+def test_a_spread_over_subjects_is_recovered_and_detected():
+    design, model = rl.Design([["16"]], periods=20, subjects=8), "uniform+inertia[all ~ (1|subject)]"
+    params, sd = {"delta_inertia": 0.4, "sd(delta_inertia|subject)": 1.5}, "sd(delta_inertia|subject)"
+    study = rl.power(design, model, params, null={sd: 0}, sessions=[10], replicates=9, alpha=0.1, jobs=1)
+    assert study.recovery.loc[(10, sd), "median"] == pytest.approx(1.5, abs=0.3)
+    assert (study.rejection.power[10], study.failures) == (1, {})
+
+
+def test_models_with_formulas_are_told_apart():
+    candidates = {VARIED: inertias(0, 0.8), "uniform+inertia[all ~ (1|subject)]": {"delta_inertia": 0.4}}
+    with pytest.raises(rl.DataError, match='varies by "Treatment", which the design lacks'):
+        rl.model_recovery(DESIGN, candidates)
+    candidates["uniform+inertia[all ~ (1|subject)]"]["sd(delta_inertia|subject)"] = 4
+    assert rl.model_recovery(TREATED, candidates, replicates=2, jobs=1).to_numpy().tolist() == [[1, 0], [0, 1]]
 
 
 def test_a_size_gives_the_same_results_beside_any_other():
@@ -44,6 +157,8 @@ def test_a_parameter_without_effect_is_not_recovered():
     ("options", "words"),
     [
         ({"alpha": 5}, "alpha is 5"),
+        ({"null": "no-inertia", "target": 80}, "target power is 80"),
+        ({"target": 0.8}, "Give a null"),
         ({"null": "no-inertia", "replicates": 10}, "from 19 to"),
         ({"sessions": [0]}, "number of sessions"),
         ({"sessions": [2, "many"]}, "number of sessions"),

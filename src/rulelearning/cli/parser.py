@@ -119,8 +119,10 @@ def _power(command: ArgumentParser) -> None:
         type=counts,
         action="extend",
         metavar="N,N,...",
-        help="the numbers of sessions to try (default: half the design's, all, and twice as many)",
+        help="the numbers of sessions to try, over all treatments (default: with treatments, search for the number "
+        "needed; else half the design's, all, and twice as many)",
     )
+    add("--target", type=float, metavar="POWER", help="search for the sessions that reach this power, such as 0.8")
     _replicates(command, 200, "number of sessions")
     add("--alpha", type=float, default=0.05, help="the test's level (default: %(default)s)")
     _parallel(command, checkpoint=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from rulelearning.core import seeds
@@ -17,55 +17,29 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.parallel import Shown, running
 from rulelearning.core.records import plain
 from rulelearning.data.design import Design, planned
+from rulelearning.data.treatments import Treatments
 from rulelearning.estimation import mle
-from rulelearning.estimation.fit import clusters_for
+from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.refit import Refitter
 from rulelearning.estimation.result import Result
 from rulelearning.inference.hypotheses import Hypothesis, restrict, restriction
-from rulelearning.inference.lr_test import clustered_test
 from rulelearning.inference.null_distribution import RatioOfFits, nesting_of
-from rulelearning.inference.outcomes import columns_of, failures_of
+from rulelearning.inference.outcomes import Outcome, columns_of, failures_of
 from rulelearning.inference.replicates import Runner, check_count
-from rulelearning.inference.score import Null
-from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.model import Model, at_one_level, model_of
-from rulelearning.models.simulate import Simulator, simulate_params
-from rulelearning.parameters.map import ParameterMap, Values
+from rulelearning.models.simulate import Simulator
+from rulelearning.parameters.map import Values
+from rulelearning.planning.pilot import pilot_run, require_columns
+from rulelearning.planning.sample_size import next_size
+from rulelearning.planning.trials import Rejections, Test, Trial, Trials
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-
-def _as_stored(parameters: ParameterMap, values: Floats) -> Floats:
-    """Checkpoints know values by a grid's heights and by the gain."""
-    stored = np.array(
-        [
-            parameters.layout.grid.height(x) if p.kind == "nu" else x
-            for p, x in zip(parameters.bounds, values.tolist(), strict=True)
-        ]
-    )
-    for beta1, beta0s in parameters.gains.items():
-        stored[beta1] *= 1 - values[beta0s[0]]
-    return stored
-
-
-def pilot_run(model: Model, design: Design, params: Values, seed: int) -> tuple[Likelihood, Simulator, dict[str, Any]]:
-    """One simulated experiment, which checks the values; what makes more; and what identifies them."""
-    data = simulate_params(model, design.layout(seeds.generator(seed, "pilot")), params, seed)
-    likelihood = model.likelihood(data, jobs=1)
-    simulator = Simulator(likelihood.model, design, likelihood.parameters.vector(params))
-    settings = {"level": model.level, "rescale": likelihood.model.rescale, "grid": asdict(model.grid)}
-    return (
-        likelihood,
-        simulator,
-        {
-            "model": model.label,
-            **settings,
-            "values": _as_stored(likelihood.parameters, simulator.values),
-            "design": data.digest,
-        },
-    )
+TARGET = 0.8
+MOST_SESSIONS = 200
+"""Where a search gives up, unless it began with more."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,11 +51,30 @@ class Power(Result):
     level: str
     alpha: float
     replicates: int
+    treatments: dict[str, int]
+    """Each one's part in the ratio of sessions that every size keeps. Empty where there are none."""
     recovery: pd.DataFrame
     """By sessions and parameter: `true`, and the estimates' `median`, `bias`, `rmse`, `low` and `high`."""
     rejection: pd.DataFrame
-    """By sessions: the test's `power`, its `se`, and any `critical` likelihood ratio. Empty without a null."""
+    """By sessions: the test's `power`, its `se`, any `critical` likelihood ratio, the `experiments` that were tested
+    and any `least_p` that the test can give; and the sessions `per_treatment`, in the smallest. Empty without a null.
+    """
+    target: float
+    needed: int | None
+    """The fewest sessions that were tried and reached the target power."""
+    fewest: int
+    """With fewer sessions, the test can give no p-value as small as `alpha`."""
     failures: dict[int, str]
+    trials: int
+    """The number of simulated experiments, of all sizes."""
+
+    @property
+    def per_treatment(self) -> dict[str, int]:
+        """The sessions `needed` in each treatment."""
+        return self.split(self.needed) if self.needed else {}
+
+    def split(self, sessions: int) -> dict[str, int]:
+        return {name: sessions * part // sum(self.treatments.values()) for name, part in self.treatments.items()}
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """See `rulelearning.plot.power`."""
@@ -91,57 +84,83 @@ class Power(Result):
 
     def to_dict(self) -> dict[str, Any]:
         tables = {name: getattr(self, name).reset_index().to_dict("records") for name in ("recovery", "rejection")}
-        return dict(plain({field.name: getattr(self, field.name) for field in fields(self)} | tables))
+        record = {each.name: getattr(self, each.name) for each in fields(self)}
+        return dict(plain(record | tables | {"per_treatment": self.per_treatment}))
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """One experiment under the assumed values, tested as `fit.test` would test it.
+@dataclass
+class _Study:
+    """The trials so far. They are numbered as they are added, so one checkpoint serves all the stages."""
 
-    Before the estimates, it gives the clustered p-value and NaN; or, where there is none, the likelihood ratio and
-    that of an experiment under the null, for the critical value.
-    """
-
-    simulators: Sequence[Simulator]
+    simulator: Simulator
     refitter: Refitter
-    ratio: RatioOfFits | None
-    null: Simulator | None
+    test: Test | None
+    mimic: Fit | None
+    alpha: float
     seed: int
+    runner: Runner
+    identity: dict[str, Any]
+    trials: list[Trial] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    least: dict[int, float] = field(default_factory=dict)
 
-    def __call__(self, number: int) -> list[float]:
-        replicate, size = divmod(number, len(self.simulators))
-        simulator = self.simulators[size]
-        rng = seeds.generator(self.seed, "power", simulator.design.n_sessions, replicate)
-        likelihood = simulator.likelihood(rng)
-        if self.ratio is None or self.null is None:
-            return [math.nan, math.nan, *self.refitter.values(self.refitter(likelihood, rng))]
-        null, full, statistic = self.ratio(likelihood.of_model(self.null.model), rng)
-        fitted = Null(null.likelihood, null.space, null.best.values, self.ratio.null.fixed)
-        if found := clustered_test(
-            fitted, likelihood, {}, self.ratio.embedding, clusters_for(likelihood, None), self.seed
-        ):
-            return [found.p_value, math.nan, *self.refitter.values(full)]
-        under_null = self.ratio(replace(self.null, design=simulator.design).likelihood(rng), rng)[2]
-        return [statistic, under_null, *self.refitter.values(full)]
+    def _sized(self, sessions: int) -> Simulator:
+        return replace(self.simulator, design=self.simulator.design.with_sessions(sessions))
+
+    def least_p_value(self, sessions: int) -> float:
+        if self.test and self.mimic and sessions not in self.least:
+            likelihood = self._sized(sessions).likelihood(seeds.generator(self.seed, "pilot"))
+            self.least[sessions] = self.test.least_p_value(self.mimic, likelihood)
+        return self.least.get(sessions, math.nan)
+
+    def add(self, trials: Sequence[Trial]) -> None:
+        sizes = {trial.sessions for trial in trials}
+        simulators, least = {n: self._sized(n) for n in sizes}, {n: self.least_p_value(n) for n in sizes}
+        self.trials += trials
+        run = Trials(self.trials, simulators, least, self.refitter, self.test, self.seed)
+        self.outcomes = self.runner.run(run, len(self.trials), "Power", self.identity, enumerate(self.outcomes))
+
+    def columns(self, sessions: int, *, estimated: bool = False) -> Floats:
+        pairs = zip(self.trials, self.outcomes, strict=True)
+        own = [outcome for trial, outcome in pairs if trial.sessions == sessions and trial.estimated >= estimated]
+        return columns_of(own, 2 + len(self.simulator.values))
+
+    def rejections(self) -> dict[int, Rejections]:
+        sizes = sorted({trial.sessions for trial in self.trials if trial.tested})
+        found = {n: Rejections.of(*self.columns(n)[:2], self.alpha) for n in sizes}  # type: ignore[call-arg]
+        return {n: own for n, own in found.items() if own.experiments}
+
+    def search(self, target: float, replicates: int, block: int, fewest: int) -> None:
+        """A size gets a quarter of the replicates, and the rest unless it is plainly far from the target."""
+        first = min(max(replicates // 4, math.ceil(1 / self.alpha)), replicates)
+        most = max(MOST_SESSIONS, *(trial.sessions for trial in self.trials)) // block
+        while True:
+            powers = {n // block: own.power for n, own in self.rejections().items()}
+            size = next_size(powers, target, self.alpha, fewest // block, most)
+            if size is None or any(trial.sessions == size * block for trial in self.trials):
+                return
+            trials = [Trial(size * block, replicate, True, False) for replicate in range(replicates)]
+            self.add(trials[:first])
+            found = self.rejections().get(size * block)
+            if found and abs(found.power - target) < 3 * math.sqrt(target * (1 - target) / first):
+                self.add(trials[first:])
 
 
-def _sizes(design: Design, sessions: Sequence[int] | int | None) -> list[int]:
-    """The numbers of sessions to try: by default half the design's, all, and twice as many."""
-    if sessions is None:
-        sessions = [max(design.n_sessions // 2, 1), design.n_sessions, 2 * design.n_sessions]
+def _sizes(sessions: Sequence[int] | int, block: int) -> list[int]:
+    """The numbers of sessions to try, each raised to whole blocks."""
     listed = list(sessions) if isinstance(sessions, Iterable) else [sessions]
     if not listed:
         raise ModelError("No number of sessions is given. List at least one, such as [10, 20].")
     for size in listed:
         check_count(size, "sessions")
-    return sorted({int(size) for size in listed})
+    return sorted({-(-int(size) // block) * block for size in listed})
 
 
-def _rejection(statistics: Floats, nulls: Floats, alpha: float) -> tuple[float, float, float]:
-    by_ratio = ~np.isnan(nulls)
-    critical = float(np.quantile(nulls[by_ratio], 1 - alpha, method="weibull")) if by_ratio.any() else math.nan
-    rejects = np.where(by_ratio, statistics > critical, statistics <= alpha)[~np.isnan(statistics)]
-    return float(rejects.mean()), float(rejects.std() / math.sqrt(len(rejects))), critical
+def _precision(estimates: Floats, truth: pd.Series[float]) -> pd.DataFrame:
+    draws = pd.DataFrame(estimates.T, columns=truth.index)
+    errors = draws - truth
+    summary = {"true": truth, "median": draws.median(), "bias": errors.mean(), "rmse": (errors**2).mean() ** 0.5}
+    return pd.DataFrame(summary | {"low": draws.quantile(0.025), "high": draws.quantile(0.975)})
 
 
 def power(
@@ -151,6 +170,7 @@ def power(
     *,
     null: Hypothesis | None = None,
     sessions: Sequence[int] | None = None,
+    target: float | None = None,
     replicates: int = 200,
     alpha: float = 0.05,
     seed: int = 0,
@@ -161,55 +181,63 @@ def power(
 ) -> Power:
     """If the model were true, how well it would be estimated and how often the null rejected.
 
-    `sessions` lists the numbers of sessions to try: by default half the design's, all, and twice as many.
+    `sessions` lists the numbers of sessions to try, over all treatments. Given a `target` power, it searches on for
+    the number that reaches it. Given neither, a design with treatments gets a search for a power of 0.8, and any
+    other is tried with half its sessions, all, and twice as many.
     """
-    model, sizes = model_of(model), _sizes(planned(design), sessions)
+    model = model_of(model)
     if not 0 < alpha < 1:
         raise ModelError(f"alpha is {alpha}. Give a test's level between 0 and 1, such as 0.05.")
+    if target is not None and (null is None or not alpha < target < 1):
+        raise ModelError(f"The target power is {target}. Give a null, and a share between alpha and 1, such as 0.8.")
     check_count(replicates, "replicates", 2 if null is None else math.ceil(1 / alpha) - 1)
+    treatments = Treatments.of(require_columns(planned(design), model).listed, model.columns)
+    design, block, n = design.reordered(treatments.in_turn), int(treatments.ratio.sum()), design.n_sessions
+    searches = target is not None or (sessions is None and null is not None and block > 1)
+    sizes = _sizes(([n] if searches else [max(n // 2, 1), n, 2 * n]) if sessions is None else sessions, block)
+    target, test, mimic = target or TARGET, None, None
     if null is not None:
         model = at_one_level([model, restriction(model, null)[0]], design.feedback, False)[0]
     with running(jobs, executor, progress) as workers:
-        pilot, simulator, identity = pilot_run(
-            model, design.with_sessions(max(sizes[-1], design.n_sessions)), params, seed
-        )
-        refitter, ratio, under_null, label = Refitter({}, [dict(params)]), None, None, None
+        pilot, simulator, identity = pilot_run(model, design.with_sessions(max(sizes[-1], n)), params, seed)
+        refitter = Refitter({}, [dict(params)])
         if null is not None:
-            # The null's own parameters are those that best mimic the assumed model.
             small, fixed = restrict(pilot, {}, null)
             if nesting_of(pilot, {}, small, fixed) is not None:
                 raise ModelError(f"The null, {small.model.name}, does not restrict {model.name}. Name a simpler one.")
             mimic = mle.fit(small, fixed, seed=seed, workers=workers)
             ratio = RatioOfFits(Refitter.of(mimic), refitter, pilot.model, nesting_of(small, fixed, pilot, {}))
-            under_null, label = mimic.simulator, mimic.title
-        simulators = [replace(simulator, design=design.with_sessions(size)) for size in sizes]
-        identity |= {"null": label, "sessions": sizes, "seed": seed}
-        trial = _Trial(simulators, refitter, ratio, under_null, seed)
-        outcomes = Runner(workers, checkpoint).run(trial, replicates * len(sizes), "Power", identity)
-    names = pilot.parameters.names
-    columns, truth = columns_of(outcomes, 2 + len(names)), pd.Series(pilot.parameters.numbers(params)).reindex(names)
-    recovery, rejection = {}, {}
-    for place, size in enumerate(sizes):
-        statistics, nulls, *estimates = columns[:, place :: len(sizes)]
-        draws = pd.DataFrame(dict(zip(names, estimates, strict=True)))
-        summary = {
-            "true": truth,
-            "median": draws.median(),
-            "bias": draws.mean() - truth,
-            "rmse": ((draws - truth) ** 2).mean() ** 0.5,
-        }
-        recovery[size] = pd.DataFrame(summary | {"low": draws.quantile(0.025), "high": draws.quantile(0.975)})
-        if not np.isnan(statistics).all():
-            rejection[size] = _rejection(statistics, nulls, alpha)
+            test = Test(ratio, mimic.simulator, seed)
+        identity |= {"null": mimic and mimic.title, "sessions": sizes, "seed": seed}
+        identity |= {"search": [target, alpha, replicates]} if searches else {}
+        study = _Study(simulator, refitter, test, mimic, alpha, seed, Runner(workers, checkpoint), identity)
+        study.add([Trial(size, replicate, True, True) for replicate in range(replicates) for size in sizes])
+        fewest = next(n for n in count(block, block) if n > MOST_SESSIONS or not study.least_p_value(n) > alpha)
+        if searches:
+            study.search(target, replicates, block, fewest)
+        found = study.rejections()
+        needed = min((size for size, own in found.items() if own.power >= target), default=None)
+        if needed and needed not in sizes:
+            study.add([Trial(needed, replicate, False, True) for replicate in range(replicates)])
+            sizes = sorted([*sizes, needed])
+    truth = pd.Series(pilot.parameters.numbers(params), dtype=float).reindex(pilot.parameters.names)
+    recovery = {size: _precision(study.columns(size, estimated=True)[2:], truth) for size in sizes}
+    rejection = pd.DataFrame(found.values(), pd.Index(found, name="sessions"), Rejections._fields)
+    rejection["least_p"] = [study.least[size] for size in found]
+    if block > 1:
+        rejection["per_treatment"] = rejection.index // block * treatments.ratio.min()
     return Power(
         model_name=model.name,
-        null=label,
+        null=mimic.title if mimic else None,
         level=pilot.level,
         alpha=alpha,
         replicates=replicates,
+        treatments=dict(zip(treatments.names, treatments.ratio.tolist(), strict=True)) if block > 1 else {},
         recovery=pd.concat(recovery, names=["sessions", "parameter"]),
-        rejection=pd.DataFrame.from_dict(rejection, orient="index", columns=["power", "se", "critical"]).rename_axis(
-            "sessions"
-        ),
-        failures=failures_of(outcomes),
+        rejection=rejection,
+        target=target,
+        needed=needed,
+        fewest=fewest,
+        failures=failures_of(study.outcomes),
+        trials=len(study.trials),
     )

@@ -19,7 +19,7 @@ from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.predictive import PredictiveCheck
 from rulelearning.planning.power import Power
-from rulelearning.report import checks, fits, formats, spreadsheets, studies, tidy
+from rulelearning.report import checks, fits, formats, planning, spreadsheets, studies, tidy
 from rulelearning.report.columns import Shown, journal_table
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Table, of_frame
@@ -38,7 +38,7 @@ def tables_of(result: object) -> list[Table]:
         case LRTest():
             return [studies.test_table(result)]
         case Power():
-            return studies.power_tables(result)
+            return planning.power_tables(result)
         case PredictiveCheck():
             return checks.check_tables(result)
     assert isinstance(result, pd.DataFrame)

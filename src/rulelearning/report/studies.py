@@ -10,7 +10,6 @@ import pandas as pd
 
 from rulelearning.core.words import counted
 from rulelearning.inference.lr_test import LRTest
-from rulelearning.planning.power import Power
 from rulelearning.report.phrases import failure_notes, simulated_tag
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Cell, Table, of_frame, p_text, score, whole
@@ -75,25 +74,6 @@ def test_table(test: LRTest) -> Table:
     return Table(
         f"Test, {test.level} level{simulated_tag(test.simulated)}", ["", "model", "log-likelihood"], rows, notes=notes
     )
-
-
-def power_tables(study: Power) -> list[Table]:
-    sizes = len(study.recovery.index.unique("sessions"))
-    title = (
-        f"{study.model_name}, {study.level} level: estimates from "
-        f"{counted(study.replicates, 'simulated experiment')} of each size"
-    )
-    notes = ["95% of the estimates lay between low and high."]
-    notes += failure_notes(study.failures, study.replicates * sizes)
-    tables = [of_frame(study.recovery.dropna(subset="median"), title, notes)]
-    if study.null is not None:
-        title = f"Power of the {100 * study.alpha:g}% test of the null {study.null}"
-        note = "Each experiment is tested as a real one would be."
-        note += " A likelihood ratio rejects above the critical value, which is simulated from the null." * bool(
-            study.rejection["critical"].notna().any()
-        )
-        tables.append(of_frame(study.rejection, title, [note]).trimmed())
-    return tables
 
 
 def is_comparison(frame: object) -> TypeGuard[pd.DataFrame]:

@@ -23,6 +23,7 @@ def run(args: Namespace) -> Output:
             assumed.values,
             null=null,
             sessions=args.sessions,
+            target=args.target,
             replicates=args.replicates,
             alpha=args.alpha,
             checkpoint=checkpoint(args),
