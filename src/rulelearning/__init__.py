@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rulelearning.models.model import Model as Model
     from rulelearning.models.model import model as model
     from rulelearning.parameters.parameter import Parameter as Parameter
+    from rulelearning.planning.forecast import Forecast as Forecast
     from rulelearning.planning.power import Power as Power
     from rulelearning.planning.power import power as power
     from rulelearning.planning.recovery import model_recovery as model_recovery
@@ -62,6 +63,7 @@ _HOMES = {
     "models.likelihood": ["Likelihood"],
     "models.model": ["Model", "model"],
     "parameters.parameter": ["Parameter"],
+    "planning.forecast": ["Forecast"],
     "planning.power": ["Power", "power"],
     "planning.recovery": ["model_recovery"],
     "report.analysis": ["write_report"],

@@ -117,7 +117,9 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path):
     path = shutil.copy(Path(__file__).parent / "format1" / "power.json", tmp_path)
     stored, name = json.loads(Path(path).read_text())["results"], "stahl-haruvy2002"
     design, options = rl.Design([["16", "13"]], periods=4, subjects=6, repeat=2), {"alpha": 0.5, "jobs": 1}
-    study = rl.power(design, name, rl.papers.estimates(name), null="no-learning", replicates=1, checkpoint=path, **options)
+    study = rl.power(
+        design, name, rl.papers.estimates(name), null="no-learning", replicates=1, checkpoint=path, **options
+    )
     assert study.rejection.critical.tolist() == [row[1] for row in stored.values()]
     assert study.rejection.power.tolist() == [1, 0, 1]
     assert study.recovery.loc[4, "median"].tolist() == stored["2"][2:]

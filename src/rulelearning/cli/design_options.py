@@ -3,7 +3,7 @@
 import os
 import tomllib
 from argparse import Namespace
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +15,14 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.records import read_object
 from rulelearning.core.words import suggestion
 from rulelearning.data import papers
+from rulelearning.data.design import Design
+from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.io import read_fit
 from rulelearning.games.io.files import USUAL_NAME
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.model import Model
+from rulelearning.planning.pilot import in_design
+from rulelearning.planning.transfer import require_fitted_scale
 
 
 class TrueModel(NamedTuple):
@@ -28,11 +32,18 @@ class TrueModel(NamedTuple):
     args: Namespace
     """The command's options, over those that gave the values their meaning."""
     model: str
-    fixed: Collection[str] = ()
+    fit: Fit | None = None
 
-    def build(self, names: Sequence[str]) -> Model:
+    def build(self, names: Sequence[str], design: Design) -> Model:
         """`names` are all the models and nulls of the command."""
-        return replace(ModelBuilder(self.args, names)(self.model), constant=frozenset(self.fixed))
+        model, fit = ModelBuilder(self.args, names)(self.model), self.fit
+        if fit:
+            levels = {term: list(map(tuple, own)) for term, own in fit.levels.items()}
+            model = replace(model, constant=frozenset(fit.fixed), levels=levels if model.formulas else {})
+            if model.rescale == fit.rescale:
+                require_fitted_scale(fit, design)
+        in_design(model, self.values, design)  # It refuses a design whose columns do not suit.
+        return model
 
     @classmethod
     def of(cls, args: Namespace, source: str, model: str) -> "TrueModel":
@@ -52,7 +63,7 @@ class TrueModel(NamedTuple):
             "level": args.level or ("individual" if fit.level == "individual" else None),
             "grid": list((fit.grid | dict(args.grid)).items()),
         }
-        return cls(fit.values, Namespace(**vars(args) | options), model or fit.model_name, fit.fixed)
+        return cls(fit.values, Namespace(**vars(args) | options), model or fit.model_name, fit)
 
     @classmethod
     def one(cls, args: Namespace) -> "TrueModel":

@@ -35,6 +35,7 @@ def parser() -> ArgumentParser:
         ("simulate", _simulate, "let a model play a design, and write its choices"),
         ("power", _power, "show what a design can estimate and detect"),
         ("recover", _recover, "show how often a design picks out the true model"),
+        ("forecast", _forecast, "show what a saved fit expects of a design"),
         ("report", _report, "write one HTML page of estimates, figures and tests"),
         ("models", _models, "list the models and rules, with their parameters"),
     ):
@@ -137,6 +138,16 @@ def _recover(command: ArgumentParser) -> None:
     _parallel(command, checkpoint=True)
 
 
+def _forecast(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("params", nargs=1, metavar="FIT.json", help="from fit -o; with --bootstrap, its replicates give the bands")
+    _design_file(command)
+    _rules(command)
+    add("--simulations", type=whole(2), default=200, metavar="N", help="of the whole design (default: %(default)s)")
+    add("--band", type=float, default=0.95, metavar="SHARE", help="of them that a band holds (default: %(default)s)")
+    _parallel(command)
+
+
 def _repeated(group: Any, *flags: str, **settings: Any) -> None:
     group.add_argument(*flags, **{"action": "append", "default": [], **settings})
 
@@ -154,9 +165,13 @@ def _choices(command: ArgumentParser) -> None:
     group.add_argument("--feedback", choices=["session", "group", "partner", "statistic"], help="what was shown")
 
 
-def _design(command: ArgumentParser, params: str) -> None:
+def _design_file(command: ArgumentParser) -> None:
     command.add_argument("design", metavar="DESIGN", help="a TOML file, or stahl2001 or stahl-haruvy2002")
     command.add_argument("--games", metavar="FILE", help="the payoffs, in place of the design's own")
+
+
+def _design(command: ArgumentParser, params: str) -> None:
+    _design_file(command)
     _model(command, f"{_MODEL} (default: that of a saved fit or published estimates, else stahl-haruvy2002)")
     _repeated(command, "--params", required=True, metavar="FILE", help=params)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core.arrays import Bools, Floats, Ints, Labels
-from rulelearning.data.experiment import MISSING, Experiment, checked
+from rulelearning.data.experiment import MISSING, MOST_SLOTS, Experiment, checked
 from rulelearning.data.streams import tally
 
 
@@ -22,6 +22,25 @@ class Crossings(NamedTuple):
     last: Ints
     crossed: Bools
     reversed: Bools
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Sums of values and their numbers, by a key that means the same in every simulation."""
+
+    keys: Ints
+    totals: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, keys: Ints, values: Floats | Bools, sizes: Floats | None = None) -> Pooled:
+        place, distinct = pd.factorize(keys, sort=True)
+        totals = np.column_stack([np.bincount(place, column, len(distinct)) for column in values.T])
+        return cls(distinct, totals.astype(float), np.bincount(place, sizes, len(distinct)).astype(float))
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.totals / self.sizes[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +95,15 @@ class Paths:
         """The points of each path of one game and role."""
         own = self.side[self.firsts] == side
         return [np.arange(a, b + 1) for a, b in zip(self.firsts[own], self.lasts[own], strict=True)]
+
+    def by_period(self, amounts: Floats, cell: Ints | None = None) -> Pooled:
+        """Amounts per choice. A key is each point's `cell`, or else its side, times MOST_SLOTS, plus its step."""
+        keys = (self.side if cell is None else cell).astype(np.int64) * MOST_SLOTS + self.step
+        return Pooled.of(keys, amounts, self.counts.sum(axis=1))
+
+    def cells(self, treatment: Ints) -> Ints:
+        """For each point, a number for its session's treatment and its side."""
+        return np.asarray(treatment[self.session] * len(self.data.sides) + self.side)
 
     def _best_replies(self) -> Bools:
         """[point, action]: the best replies to the opponents' play. None where no opponent chose."""
@@ -141,6 +169,14 @@ def action_labels(data: Experiment, side: Ints, action: Ints) -> Labels:
     for row, own in zip(table, data.sides, strict=True):
         row[: len(own.actions)] = own.actions
     return table[side, action]
+
+
+def action_values(data: Experiment) -> Floats:
+    """[side, action]: NaN where a side's actions are not numbers, and 0 past its last."""
+    values = np.zeros((len(data.sides), max(len(side.actions) for side in data.sides)))
+    for row, side in zip(values, data.sides, strict=True):
+        row[: len(side.actions)] = np.nan if side.values is None else side.values
+    return values
 
 
 def crossings(data: Experiment) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,12 @@ from rulelearning.core.files import PathLike
 from rulelearning.core.parallel import Shown, running
 from rulelearning.core.records import write_record
 from rulelearning.data.clusters import Clusters, clusters_of
+from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.streams import Level, Streams
 from rulelearning.estimation.optimize.multistart import Search
 from rulelearning.estimation.result import Result
+from rulelearning.games.side import Side
 from rulelearning.models import learned, posterior
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.model import Model, model
@@ -37,6 +39,30 @@ if TYPE_CHECKING:
     from rulelearning.inference.bootstrap import Bootstrap, Kind
     from rulelearning.inference.lr_test import LRTest
     from rulelearning.inference.predictive import PredictiveCheck
+    from rulelearning.planning.forecast import Forecast
+
+
+class PayoffRange(NamedTuple):
+    """Of some games, as the user gave them."""
+
+    low: float
+    high: float
+    span: float
+    """The widest range of any one side."""
+
+    @classmethod
+    def of(cls, sides: Sequence[Side]) -> PayoffRange:
+        every = [each for side in sides for each in (side, side.other)]
+        span = max(side.high - side.low for side in sides)
+        return cls(min(side.low for side in every), max(side.high for side in every), span)
+
+
+class Covariance(NamedTuple):
+    """Of the estimates that are free to vary."""
+
+    names: list[str]
+    matrix: list[list[float]]
+    clustered: bool
 
 
 @dataclass(frozen=True)
@@ -55,6 +81,8 @@ class Sample:
     simulated: bool
     clusters: int
     cluster_noun: str
+    payoffs: PayoffRange | None
+    """None for a file of format 1."""
 
     @classmethod
     def of(cls, streams: Streams, clusters: Clusters) -> Sample:
@@ -72,6 +100,7 @@ class Sample:
             simulated=data.simulated,
             clusters=len(clusters.choices),
             cluster_noun=clusters.noun,
+            payoffs=PayoffRange.of(data.sides),
         )
 
 
@@ -150,6 +179,7 @@ class Fit(Result):
     searches: dict[str, Search] = field(default_factory=dict)
     """Those of the simpler models that were fitted on the way, which a test need not repeat."""
     saved_summary: Summary | None = None
+    saved_covariance: Covariance | None = None
     saved_bootstrap: Bootstrap | None = None
     """The bootstrap that a loaded fit was saved with."""
 
@@ -244,6 +274,13 @@ class Fit(Result):
 
         return tidy.of_fit(self)
 
+    @cached_property
+    def covariance(self) -> Covariance | None:
+        """A rough one, for forecasts. Unlike the standard errors, it has a number for every estimate."""
+        from rulelearning.planning.draws import covariance
+
+        return self.saved_covariance or (covariance(self) if self.source else None)
+
     def to_dict(self) -> dict[str, Any]:
         from rulelearning.estimation.io import to_record
 
@@ -296,9 +333,33 @@ class Fit(Result):
         columns = ["parameter", "contrast", "estimate", "low", "high", "p", "method"]
         return pd.DataFrame.from_dict(self.summary.effects, orient="index").reindex(columns=columns)
 
-    def simulate(self, *, seed: int = 0) -> Experiment:
-        """New data from the estimates, in the data's own design."""
-        return self.simulator(seeds.generator(seed, "simulate"))
+    def simulate(self, design: Design | None = None, *, seed: int = 0) -> Experiment:
+        """New data from the estimates, in a design or else in the data's own."""
+        from rulelearning.planning.transfer import Transfer
+
+        simulator = self.simulator if design is None else Transfer.of(self, self.model, design)
+        return simulator(seeds.generator(seed, "simulate"))
+
+    def forecast(
+        self,
+        design: Design,
+        simulations: int = 200,
+        *,
+        bootstrap: Bootstrap | None = None,
+        band: float = 0.95,
+        seed: int = 0,
+        jobs: int | None = None,
+        executor: Any = None,
+        progress: Shown = False,
+    ) -> Forecast:
+        """Paths of play, final outcomes and earnings in a design, with bands that allow for the estimates' errors.
+
+        Those come from a `bootstrap` of this fit, or the one that it was saved with; else from a normal approximation.
+        """
+        from rulelearning.planning.forecast import forecast
+
+        with running(jobs, executor, progress) as workers:
+            return forecast(self, self.model, design, bootstrap, simulations, band, seed, workers)
 
     def of_session(self, session: str | None) -> Fit:
         """The same estimates, to draw or simulate on one whole session; or on all, given None."""
@@ -307,20 +368,38 @@ class Fit(Result):
         source = self.model.likelihood(self.data.of_session(session))
         return replace(self, source=source, sample=Sample.of(source.streams, clusters_for(source, self.cluster)))
 
+    @overload
+    def predictive_check(self, simulations: int = ..., seed: int = ..., *, design: Design, **more: Any) -> Forecast: ...
+
+    @overload
     def predictive_check(
+        self, simulations: int = ..., seed: int = ..., *, design: None = ..., **more: Any
+    ) -> PredictiveCheck: ...
+
+    def predictive_check(  # type: ignore[misc]
         self,
         simulations: int = 200,
         seed: int = 0,
         *,
+        design: Design | None = None,
         band: float = 0.95,
         session: str | None = None,
         jobs: int | None = None,
         executor: Any = None,
         progress: Shown = False,
-    ) -> PredictiveCheck:
-        """Simulate whole runs, and set their paths, outcomes, repeats and crossings beside the data's."""
+    ) -> PredictiveCheck | Forecast:
+        """Simulate whole runs, and set their paths, outcomes, repeats and crossings beside the data's.
+
+        A `design` has no choices to set them beside, so it gets its `forecast`.
+        """
         from rulelearning.inference.predictive import predictive_check
 
+        if design is not None:
+            if session is not None:
+                raise ModelError("Both a design and a session of the data are given. Choose one.")
+            return self.forecast(
+                design, simulations, band=band, seed=seed, jobs=jobs, executor=executor, progress=progress
+            )
         with running(jobs, executor, progress) as workers:
             return predictive_check(self, session, simulations, band, seed, workers)
 

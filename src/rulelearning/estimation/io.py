@@ -8,7 +8,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.files import PathLike
 from rulelearning.core.records import check_kind, plain
 from rulelearning.core.words import listing
-from rulelearning.estimation.fit import Fit, Sample, Summary
+from rulelearning.estimation.fit import Covariance, Fit, PayoffRange, Sample, Summary
 
 FORMAT = 2
 _NUMBER_OR_NULL = (float, None)
@@ -53,7 +53,9 @@ _SHAPE = _AS_THEY_ARE | {
         "simulated": bool,
         "clusters": int,
         "cluster_noun": str,
+        "payoffs": (None, dict.fromkeys(PayoffRange._fields, float)),
     },
+    "covariance": (None, {"names": [str], "matrix": [[float]], "clustered": bool}),
     "summary": (
         None,
         {
@@ -84,7 +86,8 @@ def to_record(fit: Fit) -> dict[str, Any]:
         "bic": fit.bic,
         "limits": fit.limits,
         **{name: getattr(fit, name) for name in _AS_THEY_ARE},
-        "data": asdict(fit.sample),
+        "data": asdict(fit.sample) | {"payoffs": fit.sample.payoffs and fit.sample.payoffs._asdict()},
+        "covariance": fit.covariance and fit.covariance._asdict(),
         "summary": asdict(fit.summary) if fit.source or fit.saved_summary else None,
     }
     return dict(plain(record))
@@ -109,6 +112,7 @@ def _damaged(record: dict[str, Any]) -> list[str]:
     if wrong := [key for key, shape in _SHAPE.items() if key not in record or not _has_shape(record[key], shape)]:
         return wrong
     names, limits = record["params"].keys(), record["limits"]
+    covariance, payoffs = record["covariance"], record["data"]["payoffs"]
     sound = {
         "model": all(
             any(name.startswith(f"share{k + 1}") for name in names)
@@ -118,7 +122,13 @@ def _damaged(record: dict[str, Any]) -> list[str]:
         "limits": limits.keys() == names and all(len(ends) == 2 and ends[0] is not None for ends in limits.values()),
         "meanings": record["meanings"].keys() == names,
         "other_peaks": all(peak.keys() == names for peak in record["other_peaks"]),
-        "data": record["data"]["choices"] > 0,
+        "data": record["data"]["choices"] > 0
+        and (not payoffs or 0 < payoffs["span"] <= payoffs["high"] - payoffs["low"]),
+        "covariance": not covariance
+        or all(
+            len(row) == len(names & set(covariance["names"]))
+            for row in (covariance["names"], covariance["matrix"], *covariance["matrix"])
+        ),
         **{key: record[key].keys() <= names for key in ("fixed", "on_bound", "no_effect", "gains")},
     }
     return [key for key, holds in sound.items() if not holds]
@@ -127,9 +137,9 @@ def _damaged(record: dict[str, Any]) -> list[str]:
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     """It had no formulas or notes, was clustered by session, and held no standard errors."""
     added: dict[str, Any] = {"common": [], "levels": {}, "cluster": None, "notes": [], "summary": None}
-    added |= {"integration_error": 0.0, "symbols": {}}
+    added |= {"integration_error": 0.0, "symbols": {}, "covariance": None}
     if isinstance(data := record.get("data"), dict):
-        added["data"] = data | {"clusters": data.get("sessions"), "cluster_noun": "session"}
+        added["data"] = data | {"clusters": data.get("sessions"), "cluster_noun": "session", "payoffs": None}
     return record | added
 
 
@@ -145,12 +155,13 @@ def read_fit(path: PathLike, record: dict[str, Any]) -> Fit:
     record = _from_format_1(record) if record["format"] == 1 else record
     if damaged := _damaged(record):
         raise DataError(f"{path} is a damaged fit (see its {listing(damaged)}). Fit the model again.")
-    summary = record["summary"]
+    summary, payoffs = record["summary"], record["data"]["payoffs"]
     return Fit(
         model_name=record["model"],
         values={name: math.nan if value is None else float(value) for name, value in record["params"].items()},
         limits={name: (low, math.inf if high is None else high) for name, (low, high) in record["limits"].items()},
-        sample=Sample(**record["data"]),
+        sample=Sample(**record["data"] | {"payoffs": payoffs and PayoffRange(**payoffs)}),
+        saved_covariance=record["covariance"] and Covariance(**record["covariance"]),
         saved_summary=summary
         and Summary(**summary | {key: _with_nan(summary[key]) for key in ("errors", "effects", "tests")}),
         **{name: record[name] for name in _AS_THEY_ARE},

@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 from rulelearning.core import seeds
-from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.arrays import Floats, Ints
 from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
-from rulelearning.data.experiment import Experiment
-from rulelearning.data.paths import Paths, action_labels, repeats, side_labels
+from rulelearning.data.experiment import MOST_SLOTS, Experiment
+from rulelearning.data.paths import Paths, Pooled, action_labels, action_values, repeats, side_labels
 from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.result import Result
 from rulelearning.inference.replicates import check_count
@@ -64,42 +64,18 @@ class PredictiveCheck(Result):
         return plot.shares(self, game, role=role)
 
 
-@dataclass(frozen=True)
-class _Pooled:
-    """Sums of values and their numbers, by a key that means the same in every simulation."""
-
-    keys: Ints
-    totals: Floats
-    sizes: Floats
-
-    @classmethod
-    def of(cls, keys: Ints, values: Floats | Bools, sizes: Floats | None = None) -> _Pooled:
-        place, distinct = pd.factorize(keys, sort=True)
-        totals = np.column_stack([np.bincount(place, column, len(distinct)) for column in values.T])
-        return cls(distinct, totals.astype(float), np.bincount(place, sizes, len(distinct)).astype(float))
-
-    @property
-    def means(self) -> Floats:
-        return np.asarray(self.totals / self.sizes[:, None])
-
-
-def _by_period(paths: Paths, amounts: Floats) -> _Pooled:
-    keys = paths.side * int(paths.data.n_periods.max()) + paths.step
-    return _Pooled.of(keys, amounts, paths.counts.sum(axis=1))
-
-
-def _statistics(paths: Paths) -> dict[str, _Pooled]:
+def _statistics(paths: Paths) -> dict[str, Pooled]:
     side, found = paths.side[paths.firsts], paths.crossings()
     repeating, same = repeats(paths.data)
     pooled = {
-        "paths": _by_period(paths, paths.counts),
-        "final": _Pooled.of(side, paths.outcomes()),
-        "repeats": _Pooled.of(repeating, same[:, None]),
-        "crossings": _Pooled.of(side, found.crossed[:, None]),
-        "reversals": _Pooled.of(side, found.reversed[:, None]),
+        "paths": paths.by_period(paths.counts),
+        "final": Pooled.of(side, paths.outcomes()),
+        "repeats": Pooled.of(repeating, same[:, None]),
+        "crossings": Pooled.of(side, found.crossed[:, None]),
+        "reversals": Pooled.of(side, found.reversed[:, None]),
     }
     return pooled | {
-        f"all {name}": _Pooled.of(0 * pooled[name].keys, pooled[name].totals, pooled[name].sizes) for name in RATES
+        f"all {name}": Pooled.of(0 * pooled[name].keys, pooled[name].totals, pooled[name].sizes) for name in RATES
     }
 
 
@@ -149,14 +125,11 @@ def predictive_check(
         columns = {"observed": summary(observed[name].means), "simulated": simulated.mean(axis=0)}
         return pd.DataFrame(columns | {"low": low, "high": high})
 
-    side, step = np.divmod(observed["paths"].keys, int(data.n_periods.max()))
-    predicted = _by_period(paths, _predicted(fit, paths)).means
-    values = np.zeros((len(data.sides), paths.counts.shape[1]))
-    for row, own in zip(values, data.sides, strict=True):
-        row[: len(own.actions)] = np.nan if own.values is None else own.values
+    side, step = np.divmod(observed["paths"].keys, MOST_SLOTS)
+    predicted = paths.by_period(_predicted(fit, paths)).means
 
     def mean_action(shares: Floats) -> Floats:
-        return np.asarray(np.vecdot(shares, values[side]))
+        return np.asarray(np.vecdot(shares, action_values(data)[side]))
 
     shares = beside("paths").assign(predicted=predicted.ravel())
     labels = side_labels(data, side) | {"period": step + 1}

@@ -29,7 +29,7 @@ from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.models.model import Model, at_one_level, model_of
 from rulelearning.models.simulate import Simulator
 from rulelearning.parameters.map import Values
-from rulelearning.planning.pilot import pilot_run, require_columns
+from rulelearning.planning.pilot import in_design, pilot_run
 from rulelearning.planning.sample_size import next_size
 from rulelearning.planning.trials import Rejections, Test, Trial, Trials
 
@@ -185,13 +185,13 @@ def power(
     the number that reaches it. Given neither, a design with treatments gets a search for a power of 0.8, and any
     other is tried with half its sessions, all, and twice as many.
     """
-    model = model_of(model)
+    model, params = in_design(model_of(model), params, planned(design))
     if not 0 < alpha < 1:
         raise ModelError(f"alpha is {alpha}. Give a test's level between 0 and 1, such as 0.05.")
     if target is not None and (null is None or not alpha < target < 1):
         raise ModelError(f"The target power is {target}. Give a null, and a share between alpha and 1, such as 0.8.")
     check_count(replicates, "replicates", 2 if null is None else math.ceil(1 / alpha) - 1)
-    treatments = Treatments.of(require_columns(planned(design), model).listed, model.columns)
+    treatments = Treatments.of(design.listed, model.columns)
     design, block, n = design.reordered(treatments.in_turn), int(treatments.ratio.sum()), design.n_sessions
     searches = target is not None or (sessions is None and null is not None and block > 1)
     sizes = _sizes(([n] if searches else [max(n // 2, 1), n, 2 * n]) if sessions is None else sessions, block)

@@ -20,7 +20,7 @@ from rulelearning.inference.replicates import Runner, check_count
 from rulelearning.models.model import at_one_level, models_of
 from rulelearning.models.simulate import Simulator
 from rulelearning.parameters.map import Values
-from rulelearning.planning.pilot import pilot_run, require_columns
+from rulelearning.planning.pilot import in_design, pilot_run
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,8 @@ def model_recovery(
         raise ModelError(f'The criterion is "{criterion}". Choose "aic" or "bic".')
     models = at_one_level(models_of(list(candidates)), planned(design).feedback, False)
     with running(jobs, executor, progress) as workers:
-        pilots = [
-            pilot_run(model, require_columns(design, model), params, seed) for model, params in zip(models, candidates.values(), strict=True)
-        ]
+        suited = [in_design(model, params, design) for model, params in zip(models, candidates.values(), strict=True)]
+        pilots = [pilot_run(model, design, params, seed) for model, params in suited]
         identity = {"models": [pilot[2] for pilot in pilots], "criterion": criterion, "seed": seed}
         tournament = _Tournament([pilot[1] for pilot in pilots], criterion, seed)
         outcomes = Runner(workers, checkpoint).run(tournament, replicates * len(models), "Model recovery", identity)

@@ -18,6 +18,7 @@ from rulelearning.estimation.separate import Fits
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.predictive import PredictiveCheck
+from rulelearning.planning.forecast import Forecast
 from rulelearning.planning.power import Power
 from rulelearning.report import checks, fits, formats, planning, spreadsheets, studies, tidy
 from rulelearning.report.columns import Shown, journal_table
@@ -37,6 +38,8 @@ def tables_of(result: object) -> list[Table]:
             return [fits.separate_table(result)]
         case LRTest():
             return [studies.test_table(result)]
+        case Forecast():
+            return planning.forecast_tables(result)
         case Power():
             return planning.power_tables(result)
         case PredictiveCheck():

@@ -18,9 +18,10 @@ from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.predictive import PredictiveCheck, Simulations
 from rulelearning.inference.replicates import check_count
+from rulelearning.planning.forecast import Forecast
 from rulelearning.planning.power import Power
 from rulelearning.report import checks, studies
-from rulelearning.report.figures import inference, periods, variation
+from rulelearning.report.figures import forecasts, inference, periods, variation
 from rulelearning.report.phrases import sentence, simulated_tag
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = [
-    "bootstrap", "comparison", "dominant_mode", "effects", "null_distribution", "power", "profile", "propensities",
-    "shares", "simplex", "spread",
+    "bootstrap", "comparison", "dominant_mode", "effects", "forecast", "null_distribution", "power", "profile",
+    "propensities", "shares", "simplex", "spread",
 ]  # fmt: skip
 
 
@@ -168,3 +169,9 @@ def power(result: Power, *, ax: Axes | None = None) -> Figure:
     """How often the test of `rulelearning.power` rejects, by the number of sessions."""
     expect(result, Power, "the result of rulelearning.power")
     return inference.power(result, ax)
+
+
+def forecast(result: Forecast, game: str | None = None, *, role: str | None = None) -> Figure:
+    """The paths, final outcomes and earnings of each treatment, in the most played game unless one is named."""
+    expect(result, Forecast, "the result of fit.forecast")
+    return forecasts.forecast(result, _side(result.design.listed, game, role))

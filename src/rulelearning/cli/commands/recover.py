@@ -21,7 +21,7 @@ def run(args: Namespace) -> Output:
     design, names = Design.load(args.design, args.games), args.models or [""] * len(args.params)
     rivals = [TrueModel.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
     names = [rival.model for rival in rivals]
-    candidates = {rival.build(names): rival.values for rival in rivals}
+    candidates = {rival.build(names, design): rival.values for rival in rivals}
     check_outputs(args, design_files(args))
     with workers(args) as options:
         table = model_recovery(

@@ -24,7 +24,7 @@ from rulelearning.rules.grid import Grid
 
 def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
-    model = assumed.build([assumed.model])
+    model = assumed.build([assumed.model], design)
     usual = Path(args.output).parent / USUAL_NAME
     check_outputs(args, [*design_files(args), usual], file_kinds.SIMULATED)
     data = model.simulate(design, assumed.values, seed=args.seed, jobs=args.jobs)

@@ -1,0 +1,26 @@
+"""`forecast`: show what a saved fit expects of a design."""
+
+from argparse import Namespace
+
+from rulelearning.cli.design_options import design_files
+from rulelearning.cli.model_options import own_rules
+from rulelearning.cli.output import Output, check_outputs
+from rulelearning.cli.parallel_options import workers
+from rulelearning.core.errors import ModelError
+from rulelearning.core.parallel import running
+from rulelearning.core.words import listing
+from rulelearning.data.design import Design
+from rulelearning.inference.loading import load
+from rulelearning.planning.forecast import forecast
+
+
+def run(args: Namespace) -> Output:
+    fit, design = load(args.params[0]), Design.load(args.design, args.games)
+    rules = {rule.name: rule for rule in own_rules(args.rules) if rule.name in fit.own_rules}
+    if lacking := [name for name in fit.own_rules if name not in rules]:
+        raise ModelError(f"{args.params[0]} uses your own {listing(lacking)}. Give the file with --rules FILE.py.")
+    model = fit.model_with(rules=list(rules.values()))
+    check_outputs(args, design_files(args))
+    with workers(args) as options, running(args.jobs, options["executor"], True) as where:
+        result = forecast(fit, model, design, None, args.simulations, args.band, args.seed, where)
+    return Output(str(result), result.to_dict())
