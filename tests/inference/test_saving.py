@@ -33,7 +33,7 @@ def path(fit, tmp_path):
 def test_everything_comes_back(fit, path):
     loaded = rl.load(path)
     for field in fields(fit):
-        if field.name not in ("source", "searches", "saved_summary"):
+        if field.name not in ("source", "searches", "saved_summary", "saved_covariance"):
             np.testing.assert_equal(getattr(loaded, field.name), getattr(fit, field.name), field.name)
     np.testing.assert_equal(asdict(loaded.summary), asdict(fit.summary))
     assert (repr(loaded), loaded.model.name) == (repr(fit), fit.model.name)

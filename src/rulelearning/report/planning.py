@@ -54,7 +54,7 @@ def power_tables(study: Power) -> list[Table]:
             table["critical"].notna().any()
         )
         table = table.assign(least_p=table["least_p"].where(table["least_p"] > study.alpha / 5))
-        shown = table.filter(["per_treatment", "power", "se", "experiments", "critical", "least_p"])
+        shown = table.filter(["per_treatment", "power", "se", "critical", "least_p", "experiments"])
         shown.columns = shown.columns.str.replace("_", " ")
         tables.append(of_frame(shown, title, [*_answer(study), note]).trimmed())
     return tables
