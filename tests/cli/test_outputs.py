@@ -2,10 +2,12 @@
 
 import errno
 import json
+import math
 import os
 import tempfile
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -21,6 +23,8 @@ WRITERS = {
     "table": f"{FIT} -o out.csv",
     "fits table": f"{FIT} --by session -o out.csv",
     "bootstrap table": f"{FIT} --bootstrap 2 -o out.csv",
+    "test table": "test demo/choices.csv -m cournot --null theta=1 --bootstrap 0 --effort 0.1 --jobs 1 -o out.csv",
+    "comparison table": "compare demo/choices.csv -m uniform -m nash --effort 0.1 --jobs 1 -o out.csv",
     "simulation": f"{SIMULATE} -o out.csv",
     "report": "report demo/choices.csv -m uniform --jobs 1 -o out.html",
 }
@@ -31,6 +35,8 @@ MAY_REPLACE = {
     "table": {"table", "fits table"},
     "fits table": {"table", "fits table"},
     "bootstrap table": {"table", "fits table", "bootstrap table"},
+    "test table": {"test table"},
+    "comparison table": {"comparison table"},
     "simulation": {"simulation"},
     "report": {"report"},
 }
@@ -83,6 +89,58 @@ def test_the_ending_decides_the_format(run, cournot):
         run(f"fit demo/choices.csv -m cournot -o {name}")
     assert Path("out.CSV").read_text() == rl.table(cournot, format="csv")
     assert json.loads(Path("out.json").read_text()) == json.loads(Path("out").read_text()) == cournot.to_dict()
+
+
+@pytest.mark.parametrize("ending", [".tex", ".md", ".xlsx", ".dta"])
+def test_a_table_replaces_its_own_kind_until_that_is_edited(run, ending):
+    path, lines = (
+        Path("out" + ending),
+        {name: line.replace("out.csv", "out" + ending) for name, line in WRITERS.items()},
+    )
+    for name in "table", "fits table", "bootstrap table", "test table", "comparison table":
+        path.unlink(missing_ok=True)
+        assert run(lines[name]).status == 0
+        assert run(f"{lines[name]} --where period=1..9").status == 0, name
+        assert run(lines["table"]).status == (0 if name in MAY_REPLACE["table"] else 2), name
+
+    if ending == ".xlsx":
+        book = openpyxl.load_workbook(path)
+        book["data"]["A9"] = "mine"
+        book.save(path)
+    elif ending == ".dta":
+        with pd.read_stata(path, iterator=True) as file:
+            frame, label = file.read(), file.data_label
+        frame.assign(mine=1).to_stata(path, data_label=label, version=118)
+    else:
+        path.write_bytes(b"My words.\n" + path.read_bytes())
+    edited = path.read_bytes()
+    assert "holds something else" in run(lines["comparison table"]).err
+    assert path.read_bytes() == edited
+
+
+@pytest.mark.parametrize(("ending", "read"), [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("dta", pd.read_stata)])
+def test_a_test_and_a_comparison_are_read_back(run, ending, read):
+    test = run(WRITERS["test table"].replace("out.csv", f"test.{ending} --json")).json
+    (row,) = read(f"test.{ending}").to_dict("records")
+    assert [row["null"], row["statistic"]] == [test["null"], pytest.approx(test["statistic"], rel=1e-14)]
+    assert math.isnan(row["p_value"])
+    assert "No p-value" in row["notes"]
+
+    ranking = run(WRITERS["comparison table"].replace("out.csv", f"ranking.{ending} --json")).json
+    frame = read(f"ranking.{ending}")
+    assert list(frame["model"]) == [row["model"] for row in ranking["models"]]
+    assert list(frame["held_out"]) == pytest.approx([row["held_out"] for row in ranking["models"]], rel=1e-14)
+    assert all(ranking["reading"] in notes for notes in frame["notes"])
+
+
+def test_format_decides_what_is_printed(run, cournot):
+    for format in "markdown", "csv", "latex", "html":
+        assert run(f"fit demo/choices.csv -m cournot --format {format}").out == rl.table(cournot, format=format)
+    for name in "fits table", "test table", "comparison table":
+        assert run(WRITERS[name].replace("-o out.csv", "--format latex")).out.startswith(r"\begin{table}")
+    assert "Give one" in run(f"{FIT} --format csv --json").err
+    assert "End the name with .csv, .tex" in run(WRITERS["test table"].replace("out.csv", "out.json")).err
+    assert "this command uses" in run("compare demo/choices.csv -o demo/choices.csv --force").err
 
 
 @pytest.mark.parametrize(("denied", "existing"), [("xb", False), ("r+b", True)])

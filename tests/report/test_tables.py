@@ -2,10 +2,13 @@
 
 import csv
 import io
+import math
 import re
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import openpyxl
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
@@ -61,15 +64,91 @@ def test_labels_stay_text_in_markup(labelled, format):
     assert [row[0].text for row in ElementTree.fromstring(html).findall(".//tbody/tr")] == LABELS
 
 
+def test_each_note_is_given_once(pooled_fit):
+    other = replace(pooled_fit, notes=[*pooled_fit.notes, "Left out: 3 bots."])
+    words = " ".join(rl.table(pooled_fit, other, other, names=["a", "b", "c"]).split())
+    for note in (
+        pooled_fit.notes[0],
+        "clustered, over 25 sessions",
+        "The data are simulated.",
+        "b; c: Left out: 3 bots.",
+    ):
+        assert words.count(note) == 1
+    for format in "markdown", "csv", "latex", "html":
+        assert "Left out: 3 bots." in rl.table(other, format=format)
+
+
+def test_a_withheld_error_is_blank_with_its_reason(example_fit, pooled_fit):
+    frame = example_fit.to_frame().set_index("parameter")
+    assert frame["se"].isna().all()
+    assert frame["note"][["nu3", "tau"]].tolist() == ["fixed", "no effect: each session has one run"]
+    inside = [name for name in example_fit.free if name not in example_fit.on_bound]
+    assert set(frame["note"][inside]) == {"no se: fewer than 10 sessions"}
+    assert rl.table(example_fit).count("fewer than 10 sessions") == 1
+
+    boot = rl.Bootstrap(pooled_fit, "parametric", 0, [[0.04, 0.5], [0.05, 0.5], [0.06, 0.5]])
+    rows = cells(markdown := rl.table(boot, format="markdown"))
+    assert [row[0] for row in rows[1:6]] == ["ν<sub>1</sub>", "", "", "θ", "choices"]
+    assert rows[4][1].endswith("ᵃ")
+    assert "ᵃ No standard error: every replicate has the same value." in markdown
+    assert boot.to_frame()["se"].tolist() == pytest.approx([0.01, math.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("stated", "latex", "markdown"),
+    [
+        ("ω", r"$\omega$", "ω"),
+        (r"$\beta_{12}$", r"$\beta_{12}$", "β<sub>12</sub>"),
+        ("k_max", r"$k_{\mathrm{max}}$", "k<sub>max</sub>"),
+        (r"\input{x}", r"\textbackslash{}input\{x\}", r"\\input{x}"),
+        ("a_}$<b>", r"$a_{\mbox{\scriptsize \}\$\textless{}b\textgreater{}}}$", r"a<sub>}\$\<b\></sub>"),
+        ("", r"own\_first", "own_first"),
+    ],
+)
+def test_a_symbol_of_ones_own_is_typeset_but_stays_text(stated, latex, markdown, tmp_path):
+    class Own(rl.Rule):
+        parameters = {"own_first": rl.Parameter(0, 1, symbol=stated)}
+
+        def play(self, state, game, params):
+            return game.uniform
+
+    rl.model(Own).fit(rl.example(), fix={"own_first": 0.5}, jobs=1).save(tmp_path / "fit.json")
+    fit = rl.load(tmp_path / "fit.json")
+    assert f"\n{latex} & 0.500" in rl.table(fit, format="latex")
+    assert cells(rl.table(fit, format="markdown"))[1][0] == markdown
+    assert "\nown_first " in rl.table(fit)
+
+
+def test_parameters_with_one_symbol_are_told_apart(fitted):
+    fits = [fitted(name, rl.example()) for name in ("self-tuning-ewa", "weighted-fictitious-play")]
+    assert [row[0] for row in cells(rl.table(fits, format="markdown"))[1:4]] == ["λ (self-tuning)", "λ (belief)", "γ"]
+    types = fitted("cournot|uniform", rl.example(), fix={"share1": 0.7})
+    labels = [row[0] for row in cells(rl.table(types, format="markdown"))[1:5]]
+    assert labels == ["ν<sub>1</sub> (type 1)", "θ (type 1)", "π<sub>1</sub>", "π<sub>2</sub>"]
+
+
+def test_labels_stay_text_in_excel_and_stata(pooled_fit, tmp_path):
+    names = ["=1+1", "#N/A", "処置\x07"]
+    for ending in "xlsx", "dta":
+        rl.table([pooled_fit] * 3, names=names, title="=A1", path=tmp_path / f"t.{ending}")
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} == {"s", "n"}
+    assert [cell.value for cell in book["data"]["A"][1::2]] == ["=1+1", "#N/A", "処置"]
+    assert book["table"]["A1"].value == "=A1"
+    assert pd.read_stata(tmp_path / "t.dta")["model"].unique().tolist() == names
+
+
 def test_no_cell_of_a_csv_is_a_formula(labelled):
     cells = [row[0] for row in csv.reader(io.StringIO(rl.table(labelled, format="csv")))]
     assert cells == ["'" * label.startswith("=") + label for label in ["=label", *LABELS]]
 
 
-def test_latex_compiles_and_labels_stay_text(labelled, example_fit, pooled_fit, fitted, program, tmp_path):
+def test_latex_compiles_and_labels_stay_text(labelled, example_fit, pooled_fit, treated_fit, fitted, program, tmp_path):
     tables = [
         rl.table(labelled, format="latex", title="50% of $"),
         rl.table(example_fit, pooled_fit, fitted("nash-learning", rl.example()), format="latex"),
+        rl.table(treated_fit, format="latex"),
+        rl.table(replace(pooled_fit, symbols={"nu1": r"\end{table}_$}", "theta": "ϕ_ς"}), format="latex"),
         rl.table(pooled_fit.test("theta=0.4", jobs=1), format="latex"),
     ]
     # TeX logs each character that it sets, which shows what reached the page.

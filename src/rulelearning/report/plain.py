@@ -45,7 +45,10 @@ def _padded(text: str, width: int, before: float) -> str:
 
 
 def _lines(table: Table) -> list[str]:
-    columns = [[plain(name), *_on_the_point([row[i] for row in table.body])] for i, name in enumerate(table.header)]
+    columns = [
+        [plain(name), *_on_the_point([row[i] for row in table.rows]), *(plain(row[i]) for row in table.totals)]
+        for i, name in enumerate(table.header)
+    ]
     widths, above = [max(map(cell_len, cells)) for cells in columns], []
     for label, own in table.spans:
         width = sum(widths[i] + len(_GAP) for i in own) - len(_GAP)
@@ -80,6 +83,6 @@ def blocks(*parts: str) -> str:
 def text(table: Table) -> str:
     title = plain(table.title)
     model, colon, size = title.rpartition(": ")
-    title = f"{_wrapped(model)}:\n{_wrapped(size)}" if colon and len(title) > WIDTH else _wrapped(title)
+    title = f"{model}:\n{_wrapped(size)}" if colon and len(model) < WIDTH < len(title) else _wrapped(title)
     parts = ("\n".join(_lines(part)) for part in folded(table) if table.body)
     return blocks(title, *parts, "\n".join(map(_wrapped, table.notes)))

@@ -49,7 +49,7 @@ class Ewa(_Attractions):
 
     parameters = {
         "ewa_lambda": precision("EWA's response to attractions"),
-        "ewa_phi": Parameter(0, 1, "share of past attractions that is kept", symbol="φ"),
+        "ewa_phi": Parameter(0, 1, "share of past attractions that is kept", symbol="ϕ"),
         "ewa_delta": Parameter(0, 1, "weight of forgone payoffs", symbol="δ"),
         "ewa_kappa": Parameter(0, 1, "whether attractions average (0) or cumulate (1)", symbol="κ"),
         "ewa_n0": Parameter(

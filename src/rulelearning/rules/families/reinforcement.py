@@ -31,7 +31,7 @@ class Reinforcement(Rule):
             log_from=0.1,
         ),
         "reinforcement_forgetting": Parameter(
-            0, 1, "share of the propensities lost each period", symbol="φ", likely=(0, 0.6)
+            0, 1, "share of the propensities lost each period", symbol="ϕ", likely=(0, 0.6)
         ),
         "reinforcement_spill": Parameter(
             0, 1, "share of a payoff that goes to other actions", symbol="ε", likely=(0, 0.6)
