@@ -54,7 +54,9 @@ def power_tables(study: Power) -> list[Table]:
             table["critical"].notna().any()
         )
         table = table.assign(least_p=table["least_p"].where(table["least_p"] > study.alpha / 5))
-        shown = table.filter(["per_treatment", "power", "se", "critical", "least_p", "experiments"])
+        shown = table.filter(["per_treatment", "power", "se", "critical", "least_p"])
+        if (table["experiments"] != study.replicates).any():
+            shown["experiments"] = table["experiments"]
         shown.columns = shown.columns.str.replace("_", " ")
         tables.append(of_frame(shown, title, [*_answer(study), note]).trimmed())
     return tables
