@@ -12,6 +12,7 @@ from scipy.optimize import minimize_scalar
 import rulelearning as rl
 from rulelearning.estimation.optimize import multistart
 from rulelearning.models.catalogue import RULES
+from rulelearning.parameters.space import Space
 
 QUICK = {"effort": 0.2, "jobs": 1}
 DATA = simulated("cournot-learning+inertia", values_for("cournot-learning+inertia", delta_inertia=0.2))
@@ -23,7 +24,7 @@ def table3():
 
 
 def test_table_3_reaches_the_best_known_maximum(table3):
-    assert table3.loglik >= -142.51
+    assert table3.loglik >= -142.37
     params, frame = table3.params.fillna(0.5).to_dict(), rl.example().to_frame().assign(game="16")
     expected = reference.loglik(frame, GAMES, "stahl-haruvy2002", params, level="population")
     assert table3.loglik == pytest.approx(expected, abs=1e-9)
@@ -59,6 +60,40 @@ def test_a_seed_repeats_with_any_number_of_threads(monkeypatch):
     again = rl.model().fit(data, effort=0.2, seed=2, jobs=2)
     assert len(threads) > 2
     assert first.params.equals(again.params)
+
+
+def test_many_data_give_one_maximum_in_double_precision_with_any_number_of_threads():
+    """These are enough for single precision, and for starts to begin on a part of the sessions."""
+    truth = rl.papers.estimates("stahl-haruvy2002")
+    data = rl.model().simulate(rl.papers.design("stahl-haruvy2002").with_sessions(15), truth, seed=3, jobs=1)
+    likelihood = rl.model().likelihood(data, jobs=1)
+    first, again = (rl.model().fit(data, effort=0.3, jobs=jobs) for jobs in (1, 2))
+    assert first.params.equals(again.params)
+    assert first.loglik == pytest.approx(likelihood(first.params), abs=1e-9)
+    assert first.loglik > likelihood(truth)
+
+
+@pytest.mark.parametrize("outer", [False, True])
+@pytest.mark.parametrize("name", ["stahl-haruvy2002", "cournot", "ewa"])
+def test_several_points_in_one_pass_are_as_each_alone(name, outer):
+    whole = rl.model(name).likelihood(DATA, jobs=1)
+    space = Space(whole.parameters, {})
+    points = [space.values(point)[0] for point in space.draw(np.random.default_rng(1), 5)]
+    for likelihood in whole, whole.weighted(np.arange(1, len(whole.streams) + 1) % 3):
+        for values, (loglik, gradient, roots) in zip(
+            points, likelihood.information_at(points, outer=outer), strict=True
+        ):
+            assert loglik == pytest.approx(likelihood.loglik(values), rel=1e-10)
+            np.testing.assert_allclose(gradient, likelihood.gradient(values)[1], rtol=1e-7, atol=1e-9)
+            np.testing.assert_allclose(roots, likelihood.information(values, outer=outer)[2], rtol=1e-7, atol=1e-9)
+
+
+def test_starts_agree_on_a_random_coefficient_with_one_maximum():
+    model = rl.model("fictitious-play", level="individual", vary="nu1 ~ (1|subject)")
+    truth = {"nu1": 0.05, "sd(nu1|subject)": 1.0}
+    fit = model.fit(model.simulate(rl.Design([["16"]] * 4, periods=40, subjects=12), truth, seed=1), jobs=1)
+    assert fit.agreed == fit.starts > 1
+    assert fit.loglik > model.likelihood(fit.data)(truth)
 
 
 @pytest.mark.parametrize(

@@ -276,7 +276,7 @@ class Likelihood:
         return first if self.weights is None else first[self.weights[first] > 0]
 
     def _total(self, by_unit: Floats) -> Any:
-        return (np.ones(len(by_unit)) if self.weights is None else self.weights[self.unit_streams]) @ by_unit
+        return by_unit.sum(axis=0) if self.weights is None else self.weights[self.unit_streams] @ by_unit
 
     def loglik(self, values: Floats, jobs: int = 1, *, precise: bool = True) -> float:
         return float(self._total(self.by_unit(values, precise=precise, jobs=jobs)[0]))

@@ -70,13 +70,15 @@ def steps_from(
     for _ in range(most if n and math.isfinite(loglik) else 0):
         trial = np.empty(n)
         promise, length = best_step(curvature, gradient, point, radius, trial, work)
-        if not promise > (tolerance * max(1, 4 * (rival - loglik))) or length < 1e-9:
-            break
+        goes_on = promise > tolerance * max(1, 4 * (rival - loglik)) and length >= 1e-9
+        under, over = 2 * near if goes_on else SAME_MAXIMUM, min(2 * near, SAME_MAXIMUM + promise / 4)
         for place, maximum in known:
-            if loglik < maximum.loglik and abs(loglik + promise - maximum.loglik) < 2 * near:
+            if -under < loglik + promise - maximum.loglik < over:
                 miss = trial - place
                 if miss @ curvature @ miss < 2 * near:
                     return maximum
+        if not goes_on:
+            break
         new_values, jacobian = space.values(trial)
         reached, new_gradient, *roots = yield new_values, scoring
         gain, moved, new_gradient = reached - loglik, trial - point, new_gradient @ jacobian
