@@ -62,6 +62,52 @@ def test_held_out_choices_never_reach_a_fit(lab, monkeypatch):
     assert trained.likelihood.streams.data.digest == other_trained.likelihood.streams.data.digest
 
 
+@pytest.mark.parametrize(
+    ("actions", "expected"),
+    [
+        # Against equal shares, ⅔ and then ⅓ of the choices must change.
+        (["A", "B", "C"], (2 / 3 + 1 / 3) / 2),
+        # From all 0, a third go to 1 and a third to 10. From half 0 and half 10, a sixth of each go to 1.
+        ([0, 10, 1], ((1 + 10) / 3 + (1 + 9) / 6) / 10 / 2),
+    ],
+)
+def test_the_path_distance_is_what_must_be_moved_to_match_the_data(actions, expected):
+    made = [actions[0]] * 150 + [actions[1]] * 50
+    frame = pd.DataFrame({"period": np.repeat([1, 2], 100), "subject": [*range(100)] * 2, "action": made})
+    table = rl.compare(rl.read(frame, rl.Game(np.eye(3), actions)), ["uniform"], hold_out="none", **QUICK)
+    assert table.path_distance["uniform"] == pytest.approx(expected, abs=0.01)
+
+
+def test_paths_are_set_against_each_treatments_own():
+    games, varied = {"g": rl.Game([[8, 0], [6, 4]])}, "uniform+cooperation[all ~ T]"
+    design = rl.Design([["g"]] * 2, games, periods=3, subjects=400, columns={"T": [1, 2]})
+    data = rl.model(varied).simulate(design, {"delta_cooperation[T=1]": 0, "delta_cooperation[T=2]": 1})
+    table = rl.compare(data, [varied, "uniform+cooperation"], hold_out="none", **QUICK)
+    assert_allclose(table.path_distance, [0, 0.25], atol=0.02)
+
+
+def test_an_interrupted_comparison_goes_on_without_repeating_a_fit(tmp_path, monkeypatch):
+    def interrupt(name, done, total):
+        if name == "Comparing models" and done == 3:
+            raise KeyboardInterrupt
+
+    models, path = ["cournot", "uniform"], tmp_path / "kept.json"
+    expected = rl.compare(DATA, models, **QUICK)
+    with pytest.raises(KeyboardInterrupt):
+        rl.compare(DATA, models, checkpoint=path, progress=interrupt, **QUICK)
+    fitted, maximise = [], mle.maximise
+    monkeypatch.setattr(mle, "maximise", lambda *args, **more: fitted.append(1) or maximise(*args, **more))
+    table = rl.compare(DATA, models, checkpoint=path, **QUICK)
+    assert len(fitted) == 12 - 3
+    assert (table.equals(expected), table.attrs) == (True, expected.attrs)
+    assert table.fits["cournot"].values == expected.fits["cournot"].values
+    for other in {"seed": 1}, {"hold_out": "periods"}, {"level": "individual"}:
+        with pytest.raises(rl.DataError, match="checkpoint of other work"):
+            rl.compare(DATA, models, checkpoint=path, **QUICK | other)
+    rl.compare(DATA, ["uniform"], checkpoint=tmp_path, **QUICK)
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_all_models_are_at_one_level():
     table = rl.compare(DATA, ["cournot", "uniform+inertia"], hold_out="none", **QUICK)
     assert table.attrs["level"] == "individual"

@@ -91,7 +91,7 @@ def _compare(command: ArgumentParser) -> None:
     )
     _estimation(command)
     _table(command, "write the ranking")
-    _parallel(command)
+    _parallel(command, checkpoint=True)
 
 
 def _report(command: ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from rulelearning.core.words import counted
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.report.phrases import failure_notes, simulated_tag
 from rulelearning.report.symbols import NAMES, Symbols
-from rulelearning.report.table import Cell, Table, of_frame, p_text, score, whole
+from rulelearning.report.table import Cell, Table, number, of_frame, p_text, score
 
 _COMPARED = {
     "loglik": "log-likelihood",
@@ -24,7 +24,9 @@ _COMPARED = {
     "held_out": "held out",
     "held_out_diff": "held-out diff.",
     "held_out_se": "held-out se",
+    "path_distance": "paths",
 }
+_FORMS = {"n_parameters": ",.0f", "path_distance": ".3f"}
 
 
 def _freedom(test: LRTest) -> str:
@@ -86,7 +88,7 @@ def comparison_table(frame: pd.DataFrame, symbols: Symbols = NAMES) -> Table:
     if held_out:
         shown = [name for name in shown if name not in ("loglik_diff", "loglik_se")]
     rows: list[list[Cell]] = [
-        [symbols.in_title(str(model)), *((whole if name == "n_parameters" else score)(row[name]) for name in shown)]
+        [symbols.in_title(str(model)), *(number(row[name], _FORMS.get(name, ".2f")) for name in shown)]
         for model, row in frame.iterrows()
     ]
     errors = (
@@ -99,6 +101,8 @@ def comparison_table(frame: pd.DataFrame, symbols: Symbols = NAMES) -> Table:
     notes = [
         f"Best first, by {'held-out log-likelihood' if held_out else 'BIC'}. Held out: {facts['held_out']}.",
         f"Differences are from the best model, {errors}. k counts the free parameters.",
+        "paths: how far a model, left to play alone, is from the data's shares in each period. It is the share of "
+        "choices that would have to change; where actions are numbers, the mean change as a share of their range.",
         *facts["notes"],
     ]
     title = f"Models compared at the {facts['level']} level: {facts['clusters']}"

@@ -6,7 +6,7 @@ from rulelearning.cli.analysis import read_choices, tabled, write_table
 from rulelearning.cli.choices import input_files
 from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
-from rulelearning.cli.parallel_options import workers
+from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core import file_kinds
 from rulelearning.inference.compare import compare, standard_models
 
@@ -18,7 +18,15 @@ def run(args: Namespace) -> Output:
     data = read_choices(args)
     models = models or [build(name) for name in standard_models(data, args.level)]
     with workers(args) as options:
-        table = compare(data, models, hold_out=args.hold_out, cluster=args.cluster, effort=args.effort, **options)
+        table = compare(
+            data,
+            models,
+            hold_out=args.hold_out,
+            cluster=args.cluster,
+            effort=args.effort,
+            checkpoint=checkpoint(args),
+            **options,
+        )
     record = {**table.attrs, "n_choices": data.n_choices, "models": table.reset_index().to_dict("records")}
     write_table(args, table)
     return tabled(args, data, table, lambda: record)
