@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import rulelearning as rl
@@ -53,3 +54,26 @@ def test_a_forecast_needs_the_users_own_rules(run):
     assert run("fit demo/choices.csv -m uniform+steady --rules rules.py -o fit.json").status == 0
     assert "--rules" in run("forecast fit.json design.toml").err
     assert run("forecast fit.json design.toml --rules rules.py --simulations 2 --json").json["paths"]
+
+
+@pytest.mark.parametrize(("figure", "table"), [("f.png", "f.csv"), ("f.pdf", "f.dta")])
+def test_a_forecast_replaces_only_its_own_figure_and_table(run, cournot, figure, table):
+    cournot.save("fit.json")
+    command = f"forecast fit.json design.toml --simulations 3 --figure {figure} -o {table}"
+    assert [run(f"{command} --game {game} --seed {game}").status for game in (16, 19)] == [0, 0]
+    assert Path(figure).read_bytes()[1:4] == figure[-3:].upper().encode()
+    rows = (pd.read_csv if table.endswith("csv") else pd.read_stata)(table)
+    expected = cournot.forecast(rl.Design.load("design.toml"), 3, seed=19).earnings
+    assert rows.query("statistic == 'earnings'").forecast.tolist() == pytest.approx(expected.simulated.tolist())
+    cournot.plot().savefig(figure)
+    assert "would be lost" in run(command).err
+
+
+def test_predictions_are_written_beside_the_fit(run, cournot):
+    command = "fit demo/choices.csv -m cournot --predictions"
+    assert run(f"{command} p.csv -o fit.json").status == 0
+    assert pd.read_csv("p.csv").p_chosen.tolist() == pytest.approx(cournot.augment().p_chosen.tolist())
+    assert "this command uses" in run(f"{command} demo/choices.csv --force").err
+    assert "this command uses" in run(f"{command} new.csv -o new.csv").err
+    assert "End the name with .csv, .dta or .xlsx" in run(f"{command} p.sav").err
+    assert "cannot go with --by" in run(f"{command} p.csv --by session").err

@@ -22,8 +22,10 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def check_outputs(args: Namespace, inputs: Sequence[PathLike], kind: Kind | None = None) -> None:
-    """Refuse now a --checkpoint, or an -o of this kind, that would fail or destroy a file after the work."""
+def check_outputs(
+    args: Namespace, inputs: Sequence[PathLike], kind: Kind | None = None, *others: tuple[PathLike | None, Kind]
+) -> None:
+    """Refuse now a --checkpoint, an -o of this kind or another output that would later fail or destroy a file."""
     if args.json and getattr(args, "format", None):
         raise DataError("--json and --format both say what to print. Give one; -o writes a table beside either.")
     if args.checkpoint is not None:
@@ -31,15 +33,17 @@ def check_outputs(args: Namespace, inputs: Sequence[PathLike], kind: Kind | None
         check_writable(args.checkpoint, CHECKPOINT)
         check_replaceable(args.checkpoint, CHECKPOINT)
         inputs = [*inputs, args.checkpoint]
-    if kind is None or args.output is None:
-        return
-    _check_unused(args.output, inputs)
-    check_writable(args.output, kind)
-    if not args.force:
-        try:
-            check_replaceable(args.output, kind)
-        except DataError as error:
-            raise DataError(f"{error} --force replaces it.") from None
+    for path, own in (None if kind is None else args.output, kind), *others:
+        if path is None or own is None:
+            continue
+        _check_unused(path, inputs)
+        check_writable(path, own)
+        inputs = [*inputs, path]
+        if not args.force:
+            try:
+                check_replaceable(path, own)
+            except DataError as error:
+                raise DataError(f"{error} --force replaces it.") from None
 
 
 def _check_unused(path: PathLike, inputs: Sequence[PathLike]) -> None:

@@ -68,6 +68,7 @@ def _fit(command: ArgumentParser) -> None:
         help="of bootstrap (default: resample the clusters, if there are 10 or more)",
     )
     _table(command, "save the fit as .json, or write its table")
+    add("--predictions", metavar="FILE", help="write your rows with their predictions, as .csv, .dta or .xlsx")
     _parallel(command, checkpoint=True)
 
 
@@ -145,6 +146,10 @@ def _forecast(command: ArgumentParser) -> None:
     _rules(command)
     add("--simulations", type=whole(2), default=200, metavar="N", help="of the whole design (default: %(default)s)")
     add("--band", type=float, default=0.95, metavar="SHARE", help="of them that a band holds (default: %(default)s)")
+    _table(command, "write the forecast")
+    add("--figure", metavar="FILE", help="draw it, as .png or .pdf")
+    add("--game", metavar="NAME", help="the game to draw (default: the most played)")
+    add("--role", metavar="NAME", help="the role to draw")
     _parallel(command)
 
 

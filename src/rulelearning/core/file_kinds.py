@@ -30,11 +30,14 @@ _TABLES = (
     MODELS_TABLE := Kind("a table of several fits", TABLE_ENDINGS, (FIT_TABLE,)),
     TEST_TABLE := Kind("a table of a test", TABLE_ENDINGS),
     COMPARISON_TABLE := Kind("a table of a comparison", TABLE_ENDINGS),
+    FORECAST_TABLE := Kind("a table of a forecast", TABLE_ENDINGS),
+    PREDICTIONS := Kind("predictions", (".csv", ".dta", ".xlsx")),
     OTHER_TABLE := Kind("a table", TABLE_ENDINGS),
 )
 SIMULATED = Kind("simulated choices", (".csv", ".txt"))
 CHOICES = Kind("real choices", SIMULATED.endings, (SIMULATED,), precious=True)
 REPORT = Kind("a report", (".html", ".htm"))
+FIGURE = Kind("a figure", (".png", ".pdf"))
 CHECKPOINT = Kind("a checkpoint")
 OTHER = Kind("something else", precious=True)
 
@@ -42,6 +45,10 @@ _BEGINNINGS = {
     rb"session,(.*,)?loglik,n_choices,n_parameters(,simulated,notes)?\n": FIT_TABLE,
     rb"null,alternative,level,.*,simulated,notes\n": TEST_TABLE,
     rb"model,loglik,n_parameters,.*,level,simulated,notes\n": COMPARISON_TABLE,
+    rb"statistic,.*,forecast,low,high,simulated,notes\n": FORECAST_TABLE,
+    rb".*,p_chosen(_fit)*\n": PREDICTIONS,
+    # A program that edits a figure puts its own name there.
+    rb"(?s)\x89PNG.{,99}tEXtSoftware\x00rulelearning|%PDF-.*/Producer \(rulelearning\)": FIGURE,
     rb"(?s)<!DOCTYPE html>\n.*>To repeat this report<": REPORT,
 }
 

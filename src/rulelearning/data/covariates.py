@@ -67,6 +67,8 @@ class Covariates:
     """Of "group" and "partner", those that the user has said not to read."""
     files: tuple[tuple[str, Ints], ...] = ()
     """For each file, the words before a line's number, and each row's line."""
+    original: dict[str, Field] = field(default_factory=dict)
+    """All the files' fields but the private ones, outcomes included, in their own order."""
 
     def take(self, slots: Ints) -> Covariates:
         return replace(self, row=self.row[slots])

@@ -294,6 +294,19 @@ class Fit(Result):
         """The probability of each action (a column) for each stream and period (a row)."""
         return self.likelihood.predict(self.values)
 
+    def augment(self, path: PathLike | None = None, *, force: bool = False) -> pd.DataFrame:
+        """Your own rows, with each action's probability and the subject's posterior type or coefficients.
+
+        `path` also gets them, as .csv, .dta or .xlsx. With `force`, it may replace a file of another kind.
+        """
+        from rulelearning.inference.predictions import augment
+        from rulelearning.report.predictions import write_predictions
+
+        frame = augment(self)
+        if path is not None:
+            write_predictions(frame, path, force=force)
+        return frame
+
     def propensities(self, by: Grouping = "family", *, session: str | None = None) -> pd.DataFrame:
         """The probability φ by period of each "family" of rules, of each "kind", or of each "rule"."""
         return learned.propensities(self.likelihood.within(session), self.vector, by)

@@ -72,6 +72,8 @@ class _Export:
                 return file_kinds.FIT_TABLE
             case LRTest():
                 return file_kinds.TEST_TABLE
+            case Forecast():
+                return file_kinds.FORECAST_TABLE
         return file_kinds.COMPARISON_TABLE if studies.is_comparison(self.result) else file_kinds.OTHER_TABLE
 
     def tables(self, *, symbolic: bool) -> list[Table]:
@@ -95,6 +97,8 @@ class _Export:
                 return tidy.of_separate_fits(self.result)
             case LRTest():
                 return tidy.of_test(self.result)
+            case Forecast():
+                return planning.tidy_forecast(self.result)
         return tidy.of_comparison(self.result) if studies.is_comparison(self.result) else None
 
     def text(self, format: str) -> str:
@@ -110,7 +114,9 @@ class _Export:
             comment = "% {}\n" if ending == ".tex" else "\n<!-- {} -->\n"
             return file_kinds.labelled(self.kind, lambda label: (text + comment.format(label)).encode())
         if (frame := self.frame()) is None:
-            raise ModelError(f"Only fits, bootstraps, tests and comparisons are written as {ending}. Use .csv.")
+            raise ModelError(
+                f"Only fits, bootstraps, tests, comparisons and forecasts are written as {ending}. Use .csv."
+            )
         if ending == ".dta":
             return file_kinds.labelled(self.kind, lambda label: spreadsheets.stata(frame, label))
         tables = self.tables(symbolic=True)

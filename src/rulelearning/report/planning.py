@@ -125,3 +125,14 @@ def forecast_tables(forecast: Forecast) -> list[Table]:
         notes.append(f"The {SHOWN_SIDES} most played games and roles of {len(sides):,} follow.")
     model = heading(fit.title, forecast.level, str(design.feedback), fit.rescale) + simulated_tag(fit.sample.simulated)
     return [Table(f"Forecast of {model}: {counted(design.n_sessions, 'session')}", notes=notes), *tables]
+
+
+def tidy_forecast(forecast: Forecast) -> pd.DataFrame:
+    """All its tables in one, with a row for each `statistic`."""
+    rows: pd.DataFrame = pd.concat(
+        [own.reset_index().assign(statistic=name) for name in TABLES if len(own := getattr(forecast, name))],
+        ignore_index=True,
+    )
+    rows = rows[["statistic", *forecast.paths.index.names, "simulated", "low", "high"]]
+    rows = rows.rename(columns={"simulated": "forecast"}).astype({"period": "Int64"}).fillna({"action": "", "role": ""})
+    return rows.assign(simulated=forecast.fit.sample.simulated, notes=" ".join(forecast_tables(forecast)[0].notes))

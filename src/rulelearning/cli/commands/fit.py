@@ -19,6 +19,7 @@ from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.replicates import check_count
 from rulelearning.models.catalogue import DEFAULT
 from rulelearning.models.model import Model
+from rulelearning.report.predictions import check_length
 
 
 def run(args: Namespace) -> Output:
@@ -26,6 +27,8 @@ def run(args: Namespace) -> Output:
     model = ModelBuilder(args, [name])(name)
     if args.bootstrap and args.by in ("session", "subject"):
         raise ModelError("--bootstrap cannot go with --by. Choose one session with --where, and bootstrap it.")
+    if args.predictions and args.by in ("session", "subject"):
+        raise ModelError('--predictions cannot go with --by. Let subjects differ with --vary "all ~ (1|subject)".')
     if args.by and args.by not in ("session", "subject"):
         # The levels of a column are one model, whose fit also compares them.
         args.vary, args.by = [*args.vary, f"all ~ {args.by}"], None
@@ -34,12 +37,15 @@ def run(args: Namespace) -> Output:
         raise ModelError("--kind and --checkpoint belong to a bootstrap. Add --bootstrap N.")
     if args.bootstrap:
         check_count(args.bootstrap, "replicates", 2)
-    check_outputs(args, input_files(args), _output_kind(args))
+    check_outputs(args, input_files(args), _output_kind(args), (args.predictions, file_kinds.PREDICTIONS))
     if args.by:
         return _fit_separately(args, model)
     data = read_choices(args)
     with workers(args) as options:
+        check_length(args.predictions or "", data.n_choices)
         estimate = fitted(args, model, data)
+        if args.predictions is not None:
+            estimate.augment(args.predictions, force=args.force)
         result = (
             estimate.bootstrap(args.bootstrap, kind=args.kind, checkpoint=checkpoint(args), **options)
             if args.bootstrap

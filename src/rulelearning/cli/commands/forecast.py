@@ -1,17 +1,23 @@
 """`forecast`: show what a saved fit expects of a design."""
 
+import io
 from argparse import Namespace
+from pathlib import Path
 
+from rulelearning.cli.analysis import write_table
 from rulelearning.cli.design_options import design_files
 from rulelearning.cli.model_options import own_rules
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import workers
+from rulelearning.core import file_kinds
 from rulelearning.core.errors import ModelError
+from rulelearning.core.files import write_whole
 from rulelearning.core.parallel import running
 from rulelearning.core.words import listing
 from rulelearning.data.design import Design
 from rulelearning.inference.loading import load
 from rulelearning.planning.forecast import forecast
+from rulelearning.report.export import table
 
 
 def run(args: Namespace) -> Output:
@@ -20,7 +26,13 @@ def run(args: Namespace) -> Output:
     if lacking := [name for name in fit.own_rules if name not in rules]:
         raise ModelError(f"{args.params[0]} uses your own {listing(lacking)}. Give the file with --rules FILE.py.")
     model = fit.model_with(rules=list(rules.values()))
-    check_outputs(args, design_files(args))
+    check_outputs(args, design_files(args), file_kinds.FORECAST_TABLE, (args.figure, file_kinds.FIGURE))
     with workers(args) as options, running(args.jobs, options["executor"], True) as where:
         result = forecast(fit, model, design, None, args.simulations, args.band, args.seed, where)
-    return Output(str(result), result.to_dict())
+    write_table(args, result)
+    if args.figure is not None:
+        pdf, drawn = Path(args.figure).suffix.lower() == ".pdf", io.BytesIO()
+        maker = {"Producer" if pdf else "Software": "rulelearning"}
+        result.plot(args.game, role=args.role).savefig(drawn, format="pdf" if pdf else "png", dpi=200, metadata=maker)
+        write_whole(args.figure, drawn.getvalue(), force=args.force)
+    return Output(table(result, format=args.format or "text").rstrip("\n"), result.to_dict())

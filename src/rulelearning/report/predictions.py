@@ -1,0 +1,62 @@
+"""A fit's predictions as a file for Stata, R or a spreadsheet."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulelearning.core import file_kinds
+from rulelearning.core.errors import DataError
+from rulelearning.core.files import PathLike, check_writable, write_whole
+from rulelearning.data.io.write import csv_cell
+from rulelearning.report import spreadsheets
+from rulelearning.report.table import Table
+
+_EXCEL_ROWS = 2**20 - 1
+_MEANINGS = [
+    ["p_ACTION", "the action's probability, given the periods before"],
+    ["p_chosen", "that of the action which was chosen"],
+    ["type, posterior_TYPE", "the subject's likeliest type, and each type's probability, given all its choices"],
+    ["a parameter's name", "its posterior mean for the subject or session, given all its choices"],
+]
+
+
+def check_length(path: PathLike, rows: int) -> None:
+    if Path(path).suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
+        raise DataError(f"There are {rows:,} rows, and a sheet of Excel holds {_EXCEL_ROWS:,}. Write .csv or .dta.")
+
+
+def _is_text(column: pd.Series[Any]) -> bool:
+    return not (pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_dtype(column))
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    columns = []
+    for name, column in frame.items():
+        codes, values = pd.factorize(column)
+        texts = [csv_cell(str(x)) if _is_text(column) else str(x) for x in values.tolist()]
+        columns.append([csv_cell(str(name)), *np.array([*texts, ""], dtype=object)[codes]])
+    return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def write_predictions(frame: pd.DataFrame, path: PathLike, *, force: bool = False) -> None:
+    kind, ending = file_kinds.PREDICTIONS, Path(path).suffix.lower()
+    check_writable(path, kind)
+    check_length(path, len(frame))
+    frame = frame.reset_index(drop=True)
+    texts = {
+        str(name): own.astype(object).map(str, na_action="ignore").fillna("")
+        for name, own in frame.items()
+        if _is_text(own)
+    }
+    if ending == ".dta":
+        content = file_kinds.labelled(kind, lambda label: spreadsheets.stata(frame.assign(**texts), label))
+    elif ending == ".xlsx":
+        meanings = Table("The added columns", ["column", "meaning"], _MEANINGS)
+        content = file_kinds.labelled(kind, lambda label: spreadsheets.excel(frame, [meanings], label))
+    else:
+        content = _csv(frame).encode()
+    write_whole(path, content, force=force)
