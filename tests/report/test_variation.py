@@ -60,6 +60,14 @@ def test_a_bootstrap_of_six_cells_keeps_within_the_width(fitted, treated):
     assert "2 sessions are too few to resample: the standard errors of Arm==low $,Order=late," in " ".join(text.split())
 
 
+def test_named_shares_of_six_treatments_fit_on_a_line(fitted, treated):
+    fit = fitted("strategies(ALLD,TFT)[share_ALLD ~ Arm:Order]", treated)
+    assert max(map(len, str(fit).splitlines())) <= 100
+    assert np.add(*(figures(row(fit, f"share_{name}")[0]) for name in ("ALLD", "TFT"))) == pytest.approx(1, abs=2e-3)
+    assert r"$\pi_{\mathrm{ALLD}}$" in rl.table(fit, format="latex")
+    assert "Dal Bó and Fréchette 2011" in cited(fit, None, [], None)
+
+
 def test_the_last_type_has_its_share_in_each_treatment(fitted, treated):
     fixed = {"share1[Order=early]": 0.7, "share1[Order=late]": 0.4}
     assert row(fitted("fictitious-play|uniform[share1 ~ Order]", treated, fix=fixed), "share2")[0] == ["0.300", "0.600"]
@@ -132,7 +140,7 @@ def test_the_methods_cite_only_what_was_used(example_fit, pooled_fit):
     boot = rl.Bootstrap(pooled_fit, "sessions", 0, [[0.04, 0.3], [0.05, 0.5]])
     assert cited(pooled_fit, boot, [], None) == {"Efron and Tibshirani 1993", "Hesterberg 2015"}
     score = pooled_fit.test("theta=0.4", jobs=1)
-    assert cited(pooled_fit, None, [score], None) == {"Liang and Zeger 1986", "Kline and Santos 2012", "Webb 2023"}
+    assert cited(pooled_fit, None, [score], None) == {"Liang and Zeger 1986", "Kline and Santos 2012", "MacKinnon, Nielsen and Webb 2023", "Webb 2023"}
     assert cited(example_fit, None, [replace(score, method="bootstrap")], None) > {"McLachlan 1987"}
 
 

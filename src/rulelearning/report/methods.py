@@ -12,7 +12,7 @@ from rulelearning.core.words import counted, joined
 from rulelearning.data.remarks import notes_on
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.inference.intervals import PROFILE, SCORE
+from rulelearning.inference.intervals import PERMUTATION, PROFILE, SCORE
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.permutation import PERMUTATIONS
 from rulelearning.models.mix import Mix
@@ -33,9 +33,21 @@ _MODELS = {
     "fictitious-play": "logit fictitious play",
     "cournot": "logit replies to an adaptive forecast of play",
     "uniform": "uniform play",
+    "qre": "the logit quantal response equilibrium (McKelvey and Palfrey 1995)",
+    "cognitive-hierarchy": "a logit cognitive hierarchy (after Camerer, Ho and Chong 2004)",
+    "level": "logit level-k play",
+    "level-k": "levels of reasoning (after Stahl and Wilson 1995)",
+    "strategies": "strategies played with a tremble (Dal Bó and Fréchette 2011)",
 }
-_SCORE_TEST = "cluster score test (Kline and Santos 2012) with six-point weights (Webb 2023)"
-_INVERTED = {SCORE: f"invert the {_SCORE_TEST}", PROFILE: "come from the profile likelihood"}
+_SCORE_TEST = (
+    "cluster score test (Kline and Santos 2012), by the wild bootstrap (MacKinnon, Nielsen and Webb 2023) with "
+    "six-point weights (Webb 2023)"
+)
+_INVERTED = {
+    PERMUTATION: "invert a permutation test of that kind",
+    SCORE: f"invert the {_SCORE_TEST}",
+    PROFILE: "come from the profile likelihood",
+}
 _SCALES = {
     True: "Each game's payoffs are rescaled to run from 0 to 100.",
     "experiment": "The payoffs of all games are rescaled together, to run from 0 to 100.",
@@ -53,17 +65,19 @@ def _learner(mix: Mix) -> str:
 def _model(fit: Fit, symbols: Symbols) -> Iterator[str]:
     model, sample = fit.model, fit.sample
     what = _learner(model.types[0])
-    if len(model.types) > 1:
-        kinds = joined(model.type_names) if model.type_names else "; ".join(dict.fromkeys(map(_learner, model.types)))
-        what = f"a mixture of {len(model.types)} latent types ({kinds})"
+    if model.title:
+        kind = _MODELS.get(model.title.partition("(")[0], model.title)
+        what = f"a mixture of {kind}, with the types {joined(model.type_names)}," if model.type_names else kind
+    elif len(model.types) > 1:
+        what = f"a mixture of {len(model.types)} latent types ({'; '.join(dict.fromkeys(map(_learner, model.types)))})"
     subjects = f"of {counted(sample.subjects, 'subject')} " if sample.subjects else ""
     choices = counted(fit.n_choices, "simulated choice" if sample.simulated else "choice")
     yield f"We fit {what} to {choices} {subjects}in {counted(sample.sessions, 'session')}."
     yield notes_on(fit.data)[0]
     if fit.level == "population":
-        yield "Each session is modelled as one population, which learns from its own past play."
+        yield "The model is of each session's whole population, given its past play."
     else:
-        yield "Each subject learns from their own history" + ", and keeps one type" * (len(model.types) > 1) + "."
+        yield "The model is of each subject, given their own history" + ", and each keeps one type" * bool(model.types[1:]) + "."
     yield _SCALES[fit.rescale]
     if fit.common:
         yield f"The types have {symbols(joined(fit.common))} in common."
@@ -127,7 +141,8 @@ def _errors(fit: Fit, draws: Bootstrap | None, symbols: Symbols) -> Iterator[str
 
 def _permutation(fit: Fit) -> str:
     kinds = {term.kind for term in _terms(fit)}
-    sources = ["Janssen 1997"] * bool(kinds & {"cells", "shift"}) + ["DiCiccio and Romano 2017"] * ("linear" in kinds)
+    sources = ["Welch 1951; Janssen 1997; Chung and Romano 2016"] * bool(kinds & {"cells", "shift"})
+    sources += ["DiCiccio and Romano 2017"] * ("linear" in kinds)
     return (
         f"a studentised permutation test ({'; '.join(sources)}) on the {fit.sample.cluster_noun}s' scores at the "
         f"restricted fit, with {PERMUTATIONS:,} permutations"
@@ -139,9 +154,9 @@ def _tests(fit: Fit, tests: Sequence[LRTest], symbols: Symbols) -> Iterator[str]
     for method, way in ways.items():
         if columns := [column for column, test in fit.summary.tests.items() if test["method"] == method]:
             yield f"We test for an effect of {joined(columns)} by {way}."
-    used = {row["method"] for row in fit.summary.effects.values()}
-    if how := " or, with few clusters, ".join(way for method, way in _INVERTED.items() if method in used):
-        yield f"The 95% intervals and p-values of single effects {how}."
+    used = dict.fromkeys(row["method"] for row in fit.summary.effects.values())
+    for method in used:
+        yield f"The 95% intervals and p-values of {'some' if len(used) > 1 else 'single'} effects {_INVERTED[method]}."
     if fit.summary.differing:
         yield f"A score test (Chesher 1984) finds that subjects differ in {symbols(joined(fit.summary.differing))}."
     for test in (test for test in tests if test.method and not math.isnan(test.p_value)):

@@ -3,9 +3,15 @@
 REFERENCES = {
     "Camerer and Ho 1999": "Camerer, C., and T.-H. Ho (1999). Experience-weighted attraction learning in normal form "
     "games. Econometrica 67(4), 827–874.",
+    "Camerer, Ho and Chong 2004": "Camerer, C., T.-H. Ho and J.-K. Chong (2004). A cognitive hierarchy model of "
+    "games. Quarterly Journal of Economics 119(3), 861–898.",
     "Chesher 1984": "Chesher, A. (1984). Testing for neglected heterogeneity. Econometrica 52(4), 865–872.",
-    "Cheung and Friedman 1997": "Cheung, Y.-W., and D. Friedman (1997). Individual learning in normal form games: some "
-    "laboratory results. Games and Economic Behavior 19(1), 46–76.",
+    "Cheung and Friedman 1997": "Cheung, Y.-W., and D. Friedman (1997). Individual learning in normal form games: "
+    "some laboratory results. Games and Economic Behavior 19(1), 46–76.",
+    "Chung and Romano 2016": "Chung, E., and J. P. Romano (2016). Multivariate and multiple permutation tests. "
+    "Journal of Econometrics 193(1), 76–91.",
+    "Dal Bó and Fréchette 2011": "Dal Bó, P., and G. R. Fréchette (2011). The evolution of cooperation in infinitely "
+    "repeated games: experimental evidence. American Economic Review 101(1), 411–429.",
     "DiCiccio and Romano 2017": "DiCiccio, C. J., and J. P. Romano (2017). Robust permutation tests for correlation "
     "and regression coefficients. Journal of the American Statistical Association 112(519), 1211–1220.",
     "Efron and Tibshirani 1993": "Efron, B., and R. J. Tibshirani (1993). An Introduction to the Bootstrap. Chapman "
@@ -22,16 +28,24 @@ REFERENCES = {
     "Behrens–Fisher problem. Statistics & Probability Letters 36(1), 9–21.",
     "Kline and Santos 2012": "Kline, P., and A. Santos (2012). A score based approach to wild bootstrap inference. "
     "Journal of Econometric Methods 1(1), 23–41.",
-    "Liang and Zeger 1986": "Liang, K.-Y., and S. L. Zeger (1986). Longitudinal data analysis using generalized linear "
-    "models. Biometrika 73(1), 13–22.",
-    "McLachlan 1987": "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number of "
-    "components in a normal mixture. Applied Statistics 36(3), 318–324.",
+    "Liang and Zeger 1986": "Liang, K.-Y., and S. L. Zeger (1986). Longitudinal data analysis using generalized "
+    "linear models. Biometrika 73(1), 13–22.",
+    "MacKinnon, Nielsen and Webb 2023": "MacKinnon, J. G., M. Ø. Nielsen and M. D. Webb (2023). Fast and reliable "
+    "jackknife and bootstrap methods for cluster-robust inference. Journal of Applied Econometrics 38(5), 671–694.",
+    "McKelvey and Palfrey 1995": "McKelvey, R. D., and T. R. Palfrey (1995). Quantal response equilibria for normal "
+    "form games. Games and Economic Behavior 10(1), 6–38.",
+    "McLachlan 1987": "McLachlan, G. J. (1987). On bootstrapping the likelihood ratio test statistic for the number "
+    "of components in a normal mixture. Applied Statistics 36(3), 318–324.",
     "Oh and Berger 1992": "Oh, M.-S., and J. O. Berger (1992). Adaptive importance sampling in Monte Carlo "
     "integration. Journal of Statistical Computation and Simulation 41(3–4), 143–168.",
     "Stahl 2001": "Stahl, D. O. (2001). Population rule learning in symmetric normal-form games: theory and evidence. "
     "Journal of Economic Behavior & Organization. doi:10.1016/S0167-2681(00)00169-4.",
     "Stahl and Haruvy 2002": "Stahl, D. O., and E. Haruvy (2002). Aspiration-based and reciprocity-based rules in "
     "learning dynamics for symmetric normal-form games. Journal of Mathematical Psychology 46(5), 531–553.",
+    "Stahl and Wilson 1995": "Stahl, D. O., and P. W. Wilson (1995). On players' models of other players: theory and "
+    "experimental evidence. Games and Economic Behavior 10(1), 218–254.",
     "Webb 2023": "Webb, M. D. (2023). Reworking wild bootstrap-based inference for clustered errors. Canadian Journal "
     "of Economics 56(3), 839–858.",
+    "Welch 1951": "Welch, B. L. (1951). On the comparison of several mean values: an alternative approach. Biometrika "
+    "38(3–4), 330–336.",
 }

@@ -55,7 +55,7 @@ class CognitiveHierarchy(Rule):
     """Levels in Poisson shares, each with a logit reply to those below it."""
 
     parameters = {
-        "ch_tau": Parameter(0, 10, "mean of the Poisson law of levels", likely=(0.3, 3), log_from=1),
+        "ch_tau": Parameter(0, 10, "mean of the Poisson law of levels", symbol="τ", likely=(0.3, 3), log_from=1),
         "ch_lambda": precision("response to expected payoffs against the lower levels"),
     }
 

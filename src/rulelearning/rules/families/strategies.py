@@ -85,7 +85,8 @@ class Strategy(Rule):
 
     def __init__(self, plan: Rule) -> None:
         self.plan, self.name = plan, plan.name
-        tremble = Parameter(0, 0.5, "chance of playing the action that the strategy does not", likely=(0.02, 0.3))
+        meaning = "chance of playing the action that the strategy does not"
+        tremble = Parameter(0, 0.5, meaning, symbol="ε", likely=(0.02, 0.3))
         self.parameters = {TREMBLE: tremble, **plan.for_actions(2)}
 
     @property
