@@ -6,6 +6,7 @@ import math
 import re
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import openpyxl
@@ -62,6 +63,17 @@ def test_labels_stay_text_in_markup(labelled, format):
     source = rl.table(labelled, format=format)
     html = MarkdownIt().enable(["table", "strikethrough"]).render(source) if format == "markdown" else source
     assert [row[0].text for row in ElementTree.fromstring(html).findall(".//tbody/tr")] == LABELS
+
+
+def test_long_names_move_to_the_notes(treated_fit, pooled_fit):
+    markdown = rl.table(pooled_fit, treated_fit, format="markdown")
+    assert cells(markdown)[0] == ["", "(1)", r"(2): Arm==low \$", "(2): Arm=high", "(2): Arm=mid", "(2): all"]
+    assert r"(2) weighted-fictitious-play\[λ ∼ Arm + (1\|subject)\]." in markdown
+
+
+def test_a_fit_of_the_first_release_has_symbols():
+    fit = rl.load(Path(__file__).parents[1] / "inference" / "format1" / "fit.json")
+    assert r"$\bar{\nu}_{1}$ & 4.784" in rl.table(fit, format="latex")
 
 
 def test_each_note_is_given_once(pooled_fit):

@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.report.estimates import Estimate, estimates, split, treatments
-from rulelearning.report.phrases import cautions, sentence, setting
+from rulelearning.report.estimates import Estimate, estimates, treatments
+from rulelearning.report.phrases import cautions, sentence, setting, split
+from rulelearning.report.plain import plain
 from rulelearning.report.precision import precision
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import LETTERS, Cell, Number, Row, Table, interval, number, score, whole
 
 _BOUND, _FIXED = "†", "‡"
+_LONGEST_HEADING = 30
 _SIZES = ("choices", "subjects", "clusters")
 _SCORES: dict[str, Callable[[Fit], Cell]] = {
     "free parameters": lambda fit: whole(fit.n_parameters),
@@ -161,8 +163,15 @@ def estimates_table(
     ).trimmed()
 
 
-def journal_table(fits: Sequence[Shown], symbols: Symbols, intervals: bool, title: str) -> Table:
-    table, notes = estimates_table(fits, symbols, intervals=intervals, scores=True), []
+def journal_table(fits: Sequence[Shown], symbols: Symbols, title: str, *, intervals: bool, numbered: bool) -> Table:
+    """If the fits may be `numbered`, long names move from the headings to the notes."""
+    key, notes = [], []
+    if len(fits) == 1 and (has_cells(fits[0].fit) or len(plain(fits[0].name)) > _LONGEST_HEADING):
+        title, fits = title or fits[0].name, [fits[0]._replace(name="estimate")]
+    elif numbered and any(len(plain(shown.name)) > _LONGEST_HEADING for shown in fits):
+        key = [f"({i}) {shown.name}." for i, shown in enumerate(fits, 1)]
+        fits = [shown._replace(name=f"({i})") for i, shown in enumerate(fits, 1)]
+    table = estimates_table(fits, symbols, intervals=intervals, scores=True)
     for _, fit, draws in fits:
         notes.append(
             [
@@ -175,5 +184,5 @@ def journal_table(fits: Sequence[Shown], symbols: Symbols, intervals: bool, titl
         )
     unlike = len({shown.fit.sample.digest for shown in fits}) > 1
     warning = ["The fits are of different data, so their log-likelihoods cannot be compared."] * unlike
-    title = title or (fits[0].name if len(fits) == 1 and has_cells(fits[0].fit) else "")
-    return replace(table, title=title, notes=[*table.notes, *_once(notes, [shown.name for shown in fits]), *warning])
+    said = _once(notes, [shown.name for shown in fits])
+    return replace(table, title=title, notes=[*key, *table.notes, *said, *warning])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import NamedTuple
 
 from rulelearning.estimation.fit import Fit
 from rulelearning.parameters.formulas import Term
 from rulelearning.parameters.regressors import level_name
+from rulelearning.report.phrases import split
 from rulelearning.report.precision import Precision
 
 
@@ -31,12 +31,6 @@ def treatments(fit: Fit) -> dict[str, Treatment]:
         for label, levels in fit.levels.items()
         for level in levels
     }
-
-
-def split(name: str) -> tuple[str, str]:
-    """A name without its cell, and the cell, which is "" if it has none."""
-    found = re.fullmatch(r"([\w.]+)\[(.*)\]", name, re.DOTALL)
-    return (found[1], found[2]) if found else (name, "")
 
 
 class Estimate(NamedTuple):

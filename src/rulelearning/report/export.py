@@ -81,7 +81,8 @@ class _Export:
             symbols = Symbols(own.fit for own in shown) if symbolic else NAMES
             shown = [own if self.names else own._replace(name=symbols.in_title(own.name)) for own in shown]
             rest = [table for own in shown for table in variation_tables(own.fit, symbols, own.name)]
-            return [journal_table(shown, symbols, self.intervals, self.title or ""), *rest]
+            first = journal_table(shown, symbols, self.title or "", intervals=self.intervals, numbered=not self.names)
+            return [first, *rest]
         first, *rest = tables_of(shown)
         if isinstance(shown, Fits):
             first, rest = of_frame(shown.to_frame()), [first]

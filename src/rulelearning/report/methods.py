@@ -17,6 +17,7 @@ from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.permutation import PERMUTATIONS
 from rulelearning.models.mix import Mix
 from rulelearning.parameters.formulas import Term
+from rulelearning.report.phrases import briefly
 from rulelearning.report.precision import precision
 from rulelearning.report.references import REFERENCES
 from rulelearning.report.symbols import Symbols
@@ -75,9 +76,10 @@ def _model(fit: Fit, symbols: Symbols) -> Iterator[str]:
     yield f"We fit {what} to {choices} {subjects}in {counted(sample.sessions, 'session')}."
     yield notes_on(fit.data)[0]
     if fit.level == "population":
-        yield "The model is of each session's whole population, given its past play."
+        yield "Each session is one population, whose choices are predicted from its past play."
     else:
-        yield "The model is of each subject, given their own history" + ", and each keeps one type" * bool(model.types[1:]) + "."
+        typed = ", and each subject keeps one type" * (len(model.types) > 1)
+        yield f"Each subject's choices are predicted from their own history{typed}."
     yield _SCALES[fit.rescale]
     if fit.common:
         yield f"The types have {symbols(joined(fit.common))} in common."
@@ -135,7 +137,7 @@ def _errors(fit: Fit, draws: Bootstrap | None, symbols: Symbols) -> Iterator[str
     percentiles = "are their percentiles" + ", expanded as in Hesterberg (2015)" * (draws.kind != "parametric")
     ways |= {name: percentiles for name in fit.free if name not in ways and name not in draws.withheld}
     for way in dict.fromkeys(ways.values()):
-        names = symbols(joined(name for name in ways if ways[name] == way))
+        names = symbols(joined(briefly([name for name in ways if ways[name] == way], fit)))
         yield f"The 95% intervals{f' of {names}' * (len(set(ways.values())) > 1)} {way}."
 
 

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from rulelearning.core.words import counted, listing
 from rulelearning.estimation.fit import Fit
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import p_text
+
+
+def split(name: str) -> tuple[str, str]:
+    """A parameter's name without its cell, and the cell, which is "" if it has none."""
+    found = re.fullmatch(r"([\w.]+)\[(.*)\]", name, re.DOTALL)
+    return (found[1], found[2]) if found else (name, "")
+
+
+def briefly(names: Collection[str], fit: Fit) -> list[str]:
+    """A parameter stands for its cells, where they are all among the names."""
+    partly = {split(name)[0] for name in fit.free if name not in names}
+    return list(dict.fromkeys(name if split(name)[0] in partly else split(name)[0] for name in names))
 
 
 def sentence(text: str) -> str:

@@ -13,7 +13,7 @@ from rulelearning.data.clusters import FEW, MANY
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.intervals import PERMUTATION, PROFILE, SCORE
-from rulelearning.report.phrases import failure_notes
+from rulelearning.report.phrases import briefly, failure_notes, split
 from rulelearning.report.symbols import NAMES, Symbols
 
 _ENOUGH_REPLICATES = 200
@@ -51,14 +51,14 @@ def _touching(end: str, limit: float) -> str:
 def _interval_notes(draws: Bootstrap, symbols: Symbols) -> Iterator[str]:
     fit = draws.fit
     if few := {name: own[0] for name, own in draws.resampled.items() if own[0] < MANY}:
-        cells = dict.fromkeys(name.partition("[")[2][:-1] or symbols(name) for name in few)
+        cells = dict.fromkeys(split(name)[1] or symbols(name) for name in few)
         which = "the standard errors" + f" of {listing(cells)}" * (len(few) < len(fit.free))
         least, most = min(few.values()), max(few.values())
         count = f"{least} to " * (least < most) + counted(most, draws.noun)
         yield f"{count} {'are' if most > 1 else 'is'} too few to resample: {which} may be much too small."
     for method in (SCORE, PROFILE):
         if names := [name for name, curve in draws.curves.items() if curve.method == method]:
-            which = "" if len(names) == len(fit.free) else f" of {symbols(listing(names))}"
+            which = "" if len(names) == len(fit.free) else f" of {symbols(listing(briefly(names, fit)))}"
             yield f"The intervals{which} {inverted(method, fit.sample.cluster_noun)}."
     if len(draws.curves) < len(fit.free) and len(draws.outcomes) - len(draws.failures) < _ENOUGH_REPLICATES:
         yield f"Percentile intervals' ends are rough with fewer than {_ENOUGH_REPLICATES} replicates."

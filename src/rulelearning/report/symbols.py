@@ -17,14 +17,22 @@ def _written(stated: str) -> str:
     return symbol(letter, re.sub(r"^\{(.*)\}$", r"\1", index))
 
 
+def _stated(fit: Fit) -> dict[str, str]:
+    """With that of the last type's share, which is no parameter. A fit of format 1 was saved without any."""
+    own = fit.symbols
+    if not own and not fit.own_rules:
+        own = {name: parameter.symbol for name, parameter in fit.model.declared().items() if parameter.symbol}
+    last = sum(bool(re.fullmatch(r"share\d+", name)) for name in own) + 1
+    return own | ({f"share{last}": f"π_{last}"} if last > 1 else {})
+
+
 class Symbols:
     """Those of some fits. With no fits, every parameter keeps its name."""
 
     def __init__(self, fits: Iterable[Fit] = ()) -> None:
         signs: dict[str, str] = {}
         for fit in fits:
-            last = sum(bool(re.fullmatch(r"share\d+", name)) for name in fit.symbols) + 1
-            for name, stated in (fit.symbols | ({f"share{last}": f"π_{last}"} if last > 1 else {})).items():
+            for name, stated in _stated(fit).items():
                 typed = re.match(r"type(\d+)\.", name)
                 signs.setdefault(name, _written(stated) + (f" (type {typed[1]})" if typed else ""))
         uses = Counter(signs.values())

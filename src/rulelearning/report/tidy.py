@@ -12,8 +12,8 @@ from rulelearning.estimation.separate import Fits
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.report.columns import Shown
-from rulelearning.report.estimates import Estimate, estimates, split
-from rulelearning.report.phrases import cautions
+from rulelearning.report.estimates import Estimate, estimates
+from rulelearning.report.phrases import cautions, split
 from rulelearning.report.precision import precision
 from rulelearning.report.studies import comparison_table, test_table
 from rulelearning.report.variation import effects_notes

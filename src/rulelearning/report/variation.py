@@ -8,8 +8,8 @@ import pandas as pd
 
 from rulelearning.core.words import counted
 from rulelearning.estimation.fit import Fit
-from rulelearning.report.estimates import split, treatments
-from rulelearning.report.phrases import simulated_tag
+from rulelearning.report.estimates import treatments
+from rulelearning.report.phrases import simulated_tag, split
 from rulelearning.report.precision import inverted
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Cell, Table, interval, number, of_frame, p_text, p_value

@@ -74,7 +74,7 @@ def null_distribution(test: LRTest, ax: Axes | None) -> Figure:
 
 
 def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
-    ax, places = style.axes(ax, 1.5 + 0.36 * len(frame)), np.arange(len(frame))
+    ax, places = style.axes(ax, 1.5 + 0.42 * len(frame)), np.arange(len(frame))
     kind, score = ("held_out", "held-out log-likelihood") if "held_out" in frame else ("loglik", "log-likelihood")
     gaps, errors = frame[f"{kind}_diff"].to_numpy(), frame[f"{kind}_se"].to_numpy()
     finite = np.isfinite(gaps)
@@ -82,7 +82,7 @@ def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
     ax.errorbar(gaps[finite], places[finite], xerr=2 * errors[finite], fmt="o", color=style.BLUE, capsize=3)
     for place in places[~finite]:
         ax.text(0.02, place, "gives a choice no chance", transform=ax.get_yaxis_transform(), va="center")
-    ax.set_yticks(places, [style.label(name, 30) for name in frame.index], fontsize=9)
+    ax.set_yticks(places, [style.label(name, 32, 3) for name in frame.index], fontsize=9)
     ax.set_ylim(len(frame) - 0.5, -0.5)
     ax.grid(axis="y", lw=0.3)
     bars = f"\n(bars: two standard errors, over {frame.attrs['errors_by']})" * bool(np.isfinite(errors).any())

@@ -40,10 +40,13 @@ class Picture(Figure):
 
 
 def label(text: object, width: int = 70, lines: int = 2) -> str:
-    """Any label as plain text, wrapped, and cut short if it must be."""
-    wrapped = textwrap.wrap(one_line(str(text)), width, break_on_hyphens=False)
+    """Any label as plain text, wrapped, and cut short if it must be. Its end stays, which may say "simulated"."""
+    words = one_line(str(text))
+    words = words.replace("[", " [", 1) if len(words.partition(" ")[0]) > width else words
+    wrapped = textwrap.wrap(words, width, break_on_hyphens=False)
     if len(wrapped) > lines:
-        wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+        rest, end = " ".join(wrapped[lines - 1 :]), width // 3
+        wrapped[lines - 1 :] = [f"{rest[: width - end - 1]}…{rest[len(rest) - end :]}"]
     return "\n".join(wrapped).replace("$", r"\$")
 
 

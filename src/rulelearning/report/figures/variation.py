@@ -12,9 +12,8 @@ from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import ModelError
 from rulelearning.estimation.fit import Fit
 from rulelearning.models import posterior
-from rulelearning.report.estimates import split
 from rulelearning.report.figures import style
-from rulelearning.report.phrases import simulated_tag
+from rulelearning.report.phrases import simulated_tag, split
 from rulelearning.report.variation import Effects
 
 _BINS = 40
