@@ -74,7 +74,13 @@ def treated():
     """Six treatments, as two factors, of two sessions each."""
     columns = {"Arm": ["=low $", "high", "mid"] * 2, "Order": ["early"] * 3 + ["late"] * 3}
     design = rl.Design(
-        [["hunt"]] * 6, {"hunt": rl.Game([[4, 0], [3, 3]])}, periods=8, subjects=4, repeat=2, columns=columns
+        [["hunt"]] * 6,
+        {"hunt": rl.Game([[4, 0], [3, 3]])},
+        periods=8,
+        subjects=4,
+        repeat=2,
+        feedback="partner",
+        columns=columns,
     )
     model = rl.model("weighted-fictitious-play", vary="belief_lambda ~ (1|subject)")
     return model.simulate(design, {"belief_lambda": 0.03, "sd(belief_lambda|subject)": 1, "belief_discount": 0.5})

@@ -140,7 +140,12 @@ def test_the_methods_cite_only_what_was_used(example_fit, pooled_fit):
     boot = rl.Bootstrap(pooled_fit, "sessions", 0, [[0.04, 0.3], [0.05, 0.5]])
     assert cited(pooled_fit, boot, [], None) == {"Efron and Tibshirani 1993", "Hesterberg 2015"}
     score = pooled_fit.test("theta=0.4", jobs=1)
-    assert cited(pooled_fit, None, [score], None) == {"Liang and Zeger 1986", "Kline and Santos 2012", "MacKinnon, Nielsen and Webb 2023", "Webb 2023"}
+    assert cited(pooled_fit, None, [score], None) == {
+        "Liang and Zeger 1986",
+        "Kline and Santos 2012",
+        "MacKinnon, Nielsen and Webb 2023",
+        "Webb 2023",
+    }
     assert cited(example_fit, None, [replace(score, method="bootstrap")], None) > {"McLachlan 1987"}
 
 
