@@ -150,6 +150,15 @@ def test_labels_stay_text_in_excel_and_stata(pooled_fit, tmp_path):
     assert pd.read_stata(tmp_path / "t.dta")["model"].unique().tolist() == names
 
 
+def test_a_name_that_stata_refuses_becomes_a_label(tmp_path):
+    data = rl.model("uniform").simulate(rl.Design([["16", "13"]], periods=3, subjects=4), {})
+    fits = rl.model("fictitious-play[nu1 ~ game]").fit_each(data, "session", effort=0.1, jobs=1)
+    rl.table(fits, path=tmp_path / "each.dta")
+    with pd.read_stata(tmp_path / "each.dta", iterator=True) as file:
+        frame = file.read().rename(columns={name: own for name, own in file.variable_labels().items() if own})
+    assert frame.loc[0, ["nu1[game=13]", "nu1[game=16]"]].to_dict() == fits.fits[0].values
+
+
 def test_no_cell_of_a_csv_is_a_formula(labelled):
     cells = [row[0] for row in csv.reader(io.StringIO(rl.table(labelled, format="csv")))]
     assert cells == ["'" * label.startswith("=") + label for label in ["=label", *LABELS]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import math
-import warnings
+import re
 from collections.abc import Hashable, Iterator, Sequence
 
 import pandas as pd
@@ -50,11 +50,12 @@ def excel(frame: pd.DataFrame, tables: Sequence[Table], label: str) -> bytes:
 
 def stata(frame: pd.DataFrame, label: str) -> bytes:
     """For Stata 14 and later, which has no infinity. A name that it does not allow becomes the variable's label."""
-    frame = frame.rename(columns=one_line).replace([math.inf, -math.inf], math.nan)
-    labels: dict[Hashable, str] = {
-        name: name[:80] for name in frame.columns if not name.isidentifier() or len(name) > 32
+    names = {
+        name: re.sub(r"\W+", "_", name, flags=re.ASCII)[:27] + f"_{place}"
+        for place, name in enumerate(frame.columns, 1)
+        if not re.fullmatch(r"[A-Za-z_]\w{0,31}", name, re.ASCII)
     }
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.InvalidColumnName)
-        frame.to_stata(file := io.BytesIO(), write_index=False, version=118, data_label=label, variable_labels=labels)
+    labels: dict[Hashable, str] = {new: one_line(name)[:80] for name, new in names.items()}
+    frame = frame.rename(columns=names).replace([math.inf, -math.inf], math.nan)
+    frame.to_stata(file := io.BytesIO(), write_index=False, version=118, data_label=label, variable_labels=labels)
     return file.getvalue()
