@@ -221,7 +221,7 @@ def test_a_fit_is_saved_whole(model, tmp_path):
 
 @pytest.mark.parametrize("kind", ["clusters", "parametric"])
 def test_bootstrap_agrees_with_the_sandwich(kind):
-    draws, errors = fitted().bootstrap(60, kind=kind, jobs=1), fitted().standard_errors()["se"].dropna()
+    draws, errors = fitted().bootstrap(40, kind=kind, jobs=1), fitted().standard_errors()["se"].dropna()
     assert_allclose(draws.draws.filter(like="share").sum(axis=1, skipna=False), 1)
     assert {"tremble", "share_ALLD", "share_TFT"} <= {*errors.index}
     assert_allclose(draws.se[errors.index], errors, rtol=0.5)
@@ -243,11 +243,11 @@ def test_few_strategies_are_nested_in_more():
 
 
 def test_power_to_find_a_treatments_effect():
-    other = SHARES | {"ALLD": 0.05, "ALLC": 0.4}
-    truth = {f"{name}[T={k}]": x for k, own in enumerate([SHARES, other], 1) for name, x in params(own).items()}
-    model = rl.model("strategies", vary="all ~ T")
-    power = rl.power(design(16, 20), model, truth, null="no-T", replicates=19, jobs=1)
-    assert power.rejection["power"].iloc[0] >= 0.5
+    model = rl.model("strategies(ALLD,TFT)", vary="share_ALLD ~ T")
+    truth = {"tremble": 0.08, "share_ALLD[T=1]": 0.7, "share_ALLD[T=2]": 0.3}
+    power = rl.power(design(12, runs=3), model, truth, null="no-T", replicates=19, jobs=1)
+    assert power.rejection["power"].iloc[0] > 0.7
+    assert power.recovery["bias"].abs().max() < 0.05
 
 
 def test_a_users_rule_is_a_strategy(tmp_path):

@@ -58,9 +58,10 @@ def cut(data: Experiment, level: Level, rescale: Rescale) -> Streams:
 
 def observe(streams: Streams, cells: Ints) -> None:
     """Fill in p and u from the counts, for cells that make up whole rounds."""
-    shown = met = _pool(streams, cells, streams.round[cells])
     if streams.level == "individual":
-        shown, met = _shown_and_met(streams, cells, shown)
+        shown, met = _shown_and_met(streams, cells)
+    else:
+        shown = met = _pool(streams, cells, streams.round[cells])
     side = streams.side[cells]
     streams.shown[cells] = _shares(shown.opposing)
     if streams.own_role is not streams.shown:
@@ -142,7 +143,7 @@ def _partners(streams: Streams, cells: Ints) -> tuple[Bools, _Pool]:
     return named | counts.any(axis=1), _Pool(counts, counts * one_role[:, None], np.ones(len(cells)))
 
 
-def _shown_and_met(streams: Streams, cells: Ints, session: _Pool) -> tuple[_Pool, _Pool]:
+def _shown_and_met(streams: Streams, cells: Ints) -> tuple[_Pool, _Pool]:
     """A subject met its partner or group where they are known, else those whom it was shown."""
     data, pools = streams.data, {}
     if data.group is not None:
@@ -155,10 +156,11 @@ def _shown_and_met(streams: Streams, cells: Ints, session: _Pool) -> tuple[_Pool
         )
     if data.partner is not None or data.partner_action is not None:
         pools["partner"] = _partners(streams, cells)
-    shown = session
     if data.feedback != "session" and pools:
         shown = pools.get(str(data.feedback), next(iter(pools.values())))[1]
+    else:
+        shown = _pool(streams, cells, streams.round[cells])
     met = shown
     for known, pool in pools.values():
-        met = _either(known, pool, met)
+        met = met if pool is met else _either(known, pool, met)
     return shown, met

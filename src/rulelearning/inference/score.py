@@ -122,7 +122,7 @@ def _variance_scores(
 def nested_test(
     null: Null, full: Likelihood, fixed: Mapping[str, float], embedding: Embedding, clusters: Clusters, seed: int
 ) -> float | None:
-    """The p-value of a null that is nested in `full` with its `fixed` values; None if the likelihood jumps at the null.
+    """The p-value of a null that is nested in `full` with its `fixed` values; None where no score can give it.
 
     Parameters that only the alternative has are drawn, and the statistic is the largest over the draws (Hansen 1996).
     """

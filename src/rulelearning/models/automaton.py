@@ -11,6 +11,7 @@ from rulelearning.core.arrays import Floats, Ints, counting, places_by
 from rulelearning.data.streams import Streams
 from rulelearning.models.learner import By, Evaluation
 from rulelearning.models.mix import Mix
+from rulelearning.rules.batches import ByIdentity
 from rulelearning.rules.families.strategies import UNKNOWN, Automaton, Strategy
 
 _NOTHING = np.empty(0)
@@ -33,6 +34,7 @@ class AutomatonLearner:
         self.work = len(streams) // 4 + 1
         cooperative = np.array([[side.cooperative.argmax(), side.other.cooperative.argmax()] for side in streams.sides])
         self._own_c, self._partner_c = cooperative.T.take(streams.side, axis=1)
+        self._by_lane: ByIdentity[tuple[Floats, ...]] = ByIdentity()
         self._lengths = np.diff(streams.run_starts)
         self._cell_variant = 0 * streams.side if variant is None else np.repeat(variant, self._lengths)
 
@@ -55,6 +57,9 @@ class AutomatonLearner:
         )
         return np.asarray(np.bincount(places, own != UNKNOWN, int(np.prod(shape))), float).reshape(shape)
 
+    def _lanes_of(self, lanes: Ints) -> tuple[Floats, ...]:
+        return tuple(self._tallies.take(lanes, axis=1))
+
     @cached_property
     def _by_cell(self) -> Callable[..., Evaluation]:
         from rulelearning.models.single_rule import SingleRule
@@ -73,13 +78,13 @@ class AutomatonLearner:
     ) -> Evaluation:
         if by != "lane":
             return self._by_cell(values, lanes, gradient=gradient, by=by, jobs=jobs)
-        (followed, slipped), tremble = self._tallies.take(lanes, axis=1), values[..., 0]
+        (followed, slipped), tremble = self._by_lane.get(lanes, self._lanes_of), values[..., 0]
         positive = tremble if (possible := tremble.all()) else np.where(tremble > 0, tremble, 1)
         terms = followed * np.log1p(-tremble) + slipped * np.log(positive)
         if not possible:
             terms[(slipped > 0) & (tremble == 0)] = -np.inf
         scores = slipped / positive - followed / (1 - tremble) if gradient else _NOTHING
-        return Evaluation(terms.sum(axis=1), scores[..., None], _NOTHING)
+        return Evaluation(terms[:, 0] if self._variant is None else terms.sum(axis=1), scores[..., None], _NOTHING)
 
     def player(self, values: Floats) -> Callable[[int], Floats]:
         streams, automaton = self.streams, self._automaton

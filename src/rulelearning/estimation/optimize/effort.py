@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from rulelearning.estimation.optimize.local import FINE, ROUGH, SAME_MAXIMUM
+from rulelearning.models.automaton import automaton_of
 from rulelearning.models.likelihood import Likelihood
 
 _TINY = 2000
@@ -37,6 +38,12 @@ class Effort(NamedTuple):
         first, wide, perturbations = (max(2, round(count * factor)) for count in self[:3])
         scaled = self._replace(first=first, wide=wide, perturbations=perturbations)
         return scaled._replace(trusts=False, convincing=math.inf) if factor > 1 else scaled
+
+    def eased(self, likelihood: Likelihood) -> Effort:
+        """Less for built-in strategies: given the tremble, their log-likelihood is concave in the shares."""
+        terms = [term for own in likelihood.parameters.layout.terms.values() for term in own]
+        concave = all(map(automaton_of, likelihood.model.types)) and all(term.kind == "cells" for term in terms)
+        return self.times(1 / 3) if concave else self
 
     def suited(self, likelihood: Likelihood) -> Effort:
         """More for a grid model on little data, and many hasty local searches for one subject on a large grid."""
