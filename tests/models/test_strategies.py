@@ -245,7 +245,7 @@ def test_few_strategies_are_nested_in_more():
 def test_power_to_find_a_treatments_effect():
     model = rl.model("strategies(ALLD,TFT)", vary="share_ALLD ~ T")
     truth = {"tremble": 0.08, "share_ALLD[T=1]": 0.7, "share_ALLD[T=2]": 0.3}
-    power = rl.power(design(12, runs=3), model, truth, null="no-T", replicates=19, jobs=1)
+    power = rl.power(design(12, runs=3), model, truth, null="no-T", sessions=[12], replicates=19, jobs=1)
     assert power.rejection["power"].iloc[0] > 0.7
     assert power.recovery["bias"].abs().max() < 0.05
 
