@@ -118,6 +118,20 @@ def test_qre_goes_straight_on_at_a_fork():
         assert (loglik, gradient["qre_lambda"]) == pytest.approx((-10 * np.log(2), 0))
 
 
+def test_qre_is_fitted_beyond_a_bend_in_its_branch():
+    # The branch turns back at a low share of 1s, and λ passes that point again only at a high one.
+    game = rl.Game(actions=[0, 1], players=12, payoff="own * (1 + 12 * (others >= 10))")
+    frame = pd.DataFrame({"subject": range(120), "period": 1, "group": np.arange(120) // 12, "action": 1})
+    frame.loc[:0, "action"] = 0
+    fit = rl.model("qre", rescale=False).fit(rl.read(frame, games=game, feedback="group"))
+    precision = fit.params["qre_lambda"]
+    play = fit.predict().to_numpy()[0]
+    assert np.log(play[1] / play[0]) == pytest.approx(precision * game.side().payoffs(play) @ [-1, 1])
+    scan = [fit.likelihood({"qre_lambda": x}) for x in np.linspace(0, 2 * precision, 200)]
+    assert play[1] > 0.9
+    assert fit.loglik > max(scan) - 1e-6
+
+
 @pytest.mark.parametrize("name", ["qre", "level(k=2)", "cognitive-hierarchy"])
 def test_simulated_values_are_recovered(name):
     games = {game: rl.Game(**GAMES[game]) for game in ("market", "16", "13", "19")}

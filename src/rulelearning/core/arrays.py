@@ -1,5 +1,6 @@
 """Array types, and index arithmetic on ragged arrays that are stored end to end."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ def counting(lengths: Ints) -> Ints:
 def places_by(keys: Ints) -> list[Ints]:
     """The places of each key, from 0 to the largest, in order."""
     narrow = keys.astype(np.uint16) if keys.max() < 2**16 else keys  # NumPy sorts these in linear time.
-    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(keys))[:-1])
+    order = np.argsort(narrow, kind="stable")
+    return [order[start:end] for start, end in pairwise(offsets(np.bincount(keys)).tolist())]
 
 
 def frozen(array: Floats) -> Floats:

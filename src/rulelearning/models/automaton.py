@@ -49,7 +49,7 @@ class AutomatonLearner:
         """[followed or slipped, stream, variant]."""
         streams, state = self.streams, np.zeros_like(self.streams.side)
         own, partner = self._outcomes(np.arange(len(state)))
-        for cells in places_by(counting(self._lengths))[1:]:
+        for cells in places_by(counting(self._lengths))[1:] if len(self._automaton.states) > 1 else ():
             state[cells] = self._automaton.moves[state[cells - 1], own[cells - 1], partner[cells - 1]]
         shape = 2, len(streams), int(self._cell_variant.max()) + 1
         places = np.ravel_multi_index(
@@ -94,7 +94,7 @@ class AutomatonLearner:
 
         def play(time: int) -> Floats:
             cells = by_time[time]
-            if time:
+            if time and len(automaton.states) > 1:
                 own, partner = self._outcomes(before := cells - 1)
                 state[cells] = automaton.moves[state[before], own, partner] * ~streams.opens_run[cells]
             rows, meant = plays.take(cells, axis=0), automaton.defects[state[cells]] != self._own_c[cells]
