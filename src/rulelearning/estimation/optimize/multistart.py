@@ -219,12 +219,12 @@ class Search:
         polished = self.local([self.start_at(self.best.values)], polish=True)[0]
         # Single precision may have put a maximum that is really this one a little above it.
         self.maxima = [own for own in self.maxima if own.precise or own.loglik < polished.loglik - SAME_MAXIMUM]
-        for group in self.space.parameters.closed_groups:
+        for shares in self.space.parameters.closed_groups:
             # Types' shares reach 0 smoothly, so no further search is needed to remove them.
-            free = np.array([i for i in group if self.space.parameters.names[i] not in self.fixed], dtype=np.int64)
+            loose = np.array([i for i in shares if self.space.parameters.names[i] not in self.fixed], dtype=np.int64)
             values = self.best.values.copy()
-            if 0 < len(tiny := free[values[free] < 1000 * SMALLEST_MASS]) < len(free):
-                values[free[values[free].argmax()]] += values[tiny].sum()
+            if 0 < len(tiny := loose[values[loose] < 1000 * SMALLEST_MASS]) < len(loose):
+                values[loose[values[loose].argmax()]] += values[tiny].sum()
                 values[tiny] = 0
                 if (loglik := self.likelihood.loglik(values, self.jobs)) > self.best.loglik - 1e-9:
                     self.maxima.insert(0, Maximum(loglik, values))
