@@ -55,7 +55,9 @@ class Search:
     def __post_init__(self) -> None:
         self.jobs = self.workers.count
         self._planned, self._rounds, self._effort = 0, itertools.count(), FULL
-        self._in_one_pass = self.likelihood.pooled and self.likelihood.work < _FEWEST_PARTS * _PART_WORK
+        # One pass for many searches saves Python's time, but long streams on a large grid then overflow the cache.
+        little = min(_FEWEST_PARTS, len(self.likelihood.active)) * _PART_WORK
+        self._in_one_pass = self.likelihood.pooled and self.likelihood.work < little
         self._round = _ROUND * (4 if self._in_one_pass else 1)
         self._faces: dict[frozenset[str], Space] = {}
         self.space = self._face(frozenset())
