@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 
 import rulelearning as rl
+from rulelearning.core import seeds
 from rulelearning.core.parallel import Workers
 from rulelearning.estimation.optimize.effort import Effort
 from rulelearning.estimation.refit import Refitter
 from rulelearning.inference import intervals
 from rulelearning.inference.bootstrap import percentile_interval
 from rulelearning.inference.lr_test import clustered_test
-from rulelearning.inference.null_distribution import nesting_of
+from rulelearning.inference.null_distribution import NullReplicate, RatioOfFits, nesting_of
 from rulelearning.inference.score import Null
 from studies import store
 from studies.worlds import MODEL, TRUTH, experiment
@@ -24,16 +25,13 @@ NULL_DRAWS = 19
 ADDED, NO_LEARNING = f"{MODEL}+reciprocity", {"beta0": 1, "beta1": 0}
 WORLDS = {"basic": TRUTH, "no learning": TRUTH | {"beta1": 0}, "reciprocity": rl.papers.estimates(ADDED)}
 DESIGNS = [(sessions, kind) for sessions in (25, 5) for kind in ("alike", "unlike")]
-TRIALS = {
-    "intervals": {25: 100, 5: 150},
-    "basic": {25: 200, 5: 200},
-    "no learning": {25: 200, 5: 200},
-    "reciprocity": {25: 40, 5: 40},
-}
+TRIALS = {"basic": 200, "no learning": 200, "reciprocity": 40}
+WITH_INTERVALS, WITH_POWER = {25: 100, 5: 160}, 40
+"""Only the first so many trials do these, which cost more or need fewer."""
 TESTS = {
     "no rule learning": (("no learning", "no-learning"), ("basic", "no-learning")),
     "no added rule": (("basic", "no-reciprocity"), ("reciprocity", "no-reciprocity")),
-    "one coefficient": (("basic", "nu1"), ("basic", "half of nu1")),
+    "one coefficient": (("basic", "true nu1"), ("basic", "half of nu1")),
 }
 """For each, the world and the null that give its size, and those that give its power."""
 
@@ -77,38 +75,36 @@ def coverage(fit, truth, seed):
     }
 
 
-def rejects(null, alternative, seed):
-    """Whether `rl.lr_test` rejects at 5%. The score test needs no fit of the alternative."""
+def rejects(null, alternative, seed, statistic=np.inf):
+    """Whether `rl.lr_test` rejects at 5%, with no fit of the alternative and no more simulations than it takes."""
     full = rl.model(alternative).likelihood(null.data, jobs=1)
     embedding = nesting_of(null.likelihood, null.fixed, full, {})
-    found = clustered_test(Null.of(null), full, {}, embedding, null.clusters, seed)
-    found = found or rl.lr_test(null, full.model.fit(null.data, jobs=1), bootstrap=NULL_DRAWS, seed=seed, jobs=1)
-    return bool(found.p_value <= 0.05)
+    if found := clustered_test(Null.of(null), full, {}, embedding, null.clusters, seed, statistic):
+        return bool(found.p_value <= 0.05)
+    ratio = RatioOfFits(Refitter.of(null), Refitter({}, []), full.model, embedding)
+    observed, replicate = (
+        ratio(null.likelihood, seeds.generator(seed, "observed"))[2],
+        NullReplicate(null.simulator, ratio, seed),
+    )
+    return observed > 0 and all(replicate(number)[0] < observed - 1e-3 for number in range(NULL_DRAWS))
 
 
 def trial(targets, seed, job):
-    (what, sessions, kind), number = job
-    data = experiment(sessions, kind, WORLDS.get(what, TRUTH), "trial", what, seed, number)
-    fit, truth = (
-        partial(rl.model(MODEL).fit, data, jobs=1),
-        TRUTH if kind == "alike" else targets["target", sessions, kind][0],
-    )
-    if what == "intervals":
-        return coverage(fit(), {name: truth[name] for name in INTERIOR}, number)
-    nulls = {
-        "no-learning": (NO_LEARNING, MODEL),
-        "no-reciprocity": ({}, ADDED),
-        "nu1": ({"nu1": truth["nu1"]}, MODEL),
-        "half of nu1": ({"nu1": truth["nu1"] / 2}, MODEL),
-    }
-    # Power needs fewer trials than size does.
-    wanted = [
-        name
-        for size, power in TESTS.values()
-        for world, name in ([size, power] if number < 40 else [size])
-        if world == what
-    ]
-    return {name: rejects(fit(fix=nulls[name][0]), nulls[name][1], number) for name in wanted}
+    (world, sessions, kind), number = job
+    fit = partial(rl.model(MODEL).fit, experiment(sessions, kind, WORLDS[world], "trial", world, seed, number), jobs=1)
+    if world == "no learning":
+        return {"no-learning": rejects(fit(fix=NO_LEARNING), MODEL, number)}
+    basic, truth = fit(), TRUTH if kind == "alike" else targets["target", sessions, kind][0]
+    found = {"no-reciprocity": rejects(basic, ADDED, number)}
+    if world == "reciprocity":
+        return found
+    nulls = {"true nu1": {"nu1": truth["nu1"]}}
+    nulls |= {"half of nu1": {"nu1": truth["nu1"] / 2}, "no-learning": NO_LEARNING} if number < WITH_POWER else {}
+    for name, fixed in nulls.items():
+        null = fit(fix=fixed)
+        found[name] = rejects(null, MODEL, number, 2 * max(basic.loglik - null.loglik, 0))
+    covered = {name: truth[name] for name in INTERIOR if number < WITH_INTERVALS[sessions]}
+    return found | (coverage(basic, covered, number) if covered else {})
 
 
 def main():
@@ -116,7 +112,7 @@ def main():
     targets = store.run(
         target, {("target", *design): 1 for design in DESIGNS if "unlike" in design}, options.store, jobs=options.jobs
     )
-    counts = {(what, *design): trials[design[0]] for what, trials in TRIALS.items() for design in DESIGNS}
+    counts = {(what, *design): trials for what, trials in TRIALS.items() for design in DESIGNS}
     results = store.run(
         partial(trial, targets, options.seed), store.chosen(counts, options), options.store, options.scale, options.jobs
     )
@@ -124,7 +120,7 @@ def main():
     def rate(world, design, name):
         return store.rate([own[name] for own in results.get((world, *design), ()) if name in own])
 
-    covered = [[*design, *(rate("intervals", design, name) for name in INTERIOR)] for design in DESIGNS]
+    covered = [[*design, *(rate("basic", design, name) for name in INTERIOR)] for design in DESIGNS]
     print(store.markdown(["sessions", "they are", *INTERIOR], covered), end="\n\n")
     rejected = [
         [*design, *(rate(world, design, name) for pair in TESTS.values() for world, name in pair)] for design in DESIGNS

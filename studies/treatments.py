@@ -27,7 +27,7 @@ DESIGNS = {
     "6 close, 18 spread out": ((6, 0.25), (18, 0.75)),
 }
 """Each treatment's sessions, and the standard deviation of their δ in log-odds; λ's is half."""
-TRIALS = {"none": 1000, "effect": 300}
+TRIALS = {"none": 800, "effect": 300}
 
 
 def experiment(name, effect, *place, times=1):

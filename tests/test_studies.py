@@ -17,13 +17,13 @@ def test_coverage_is_that_of_the_whole_bootstrap(sessions):
         assert calibration.coverage(fit, {"nu1": low + share * (high - low)}, 1) == {"nu1": 0 < share < 1}
 
 
-def test_rejections_are_those_of_the_whole_test():
+@pytest.mark.parametrize("sessions", [3, 10])
+def test_rejections_are_those_of_the_whole_test(sessions):
     verdicts = set()
-    for seed in range(4):
-        data = simulated("cournot", TRUTH | {"theta": 0.6 - 0.15 * seed}, [["16"]], repeat=10, seed=seed)
-        fits = [rl.model("cournot").fit(data, fix=fix, effort=0.2, jobs=1) for fix in ({"theta": 0.6}, {})]
-        test = rl.lr_test(*fits, bootstrap=calibration.NULL_DRAWS, seed=seed, jobs=1)
-        p_values = {"simulated": test.p_value, "clustered": test.clustered_p_value, "chi2": test.chi2_p_value}
-        assert calibration.size(*fits, seed) == {name: p <= 0.05 for name, p in p_values.items()}
+    for seed in range(3):
+        data = simulated("cournot", TRUTH | {"theta": 1 - 0.3 * seed}, [["16"]], repeat=sessions, seed=seed)
+        null, full = (rl.model("cournot").fit(data, fix=fix, effort=0.2, jobs=1) for fix in ({"theta": 1}, {}))
+        test = rl.lr_test(null, full, bootstrap=calibration.NULL_DRAWS, seed=seed, jobs=1)
+        assert calibration.rejects(null, "cournot", seed, test.statistic) == (test.p_value <= 0.05)
         verdicts.add(test.p_value <= 0.05)
     assert verdicts == {True, False}

@@ -100,7 +100,7 @@ def _at_difference(
         if along.any():
             tested = directions @ along * toward
             directions = directions - np.outer(directions @ along, along) / (along @ along)
-        z = evidence(fit, method_for(fit, places), likelihood, start, directions, tested, on_bound=on_bound)
+        z = evidence(fit, method_for(fit, places), likelihood, start, directions, tested)
     return Point(place, wanted if abs(missed) <= 0.03 * axis.bend else float(contrast @ start), z, start)
 
 

@@ -1,7 +1,8 @@
 """Intervals by inverting a test: the values that it does not reject.
 
-The test is the cluster score test. With too few clusters for that, or from an estimate on a bound, where the score is
-not centred, it is the likelihood ratio of the profile likelihood.
+A value is rejected where both its likelihood ratio and the cluster score test reject it (Berger 1982). The first alone
+takes the model as true. The second alone can mistake a few small scores of one sign for evidence, and is not centred
+on a bound. With too few clusters for the second, the first gives the profile-likelihood interval.
 """
 
 from __future__ import annotations
@@ -81,11 +82,9 @@ def z_of(p_value: float) -> float:
     return -NormalDist().inv_cdf(p_value / 2)
 
 
-def evidence(
-    fit: Fit, method: str, likelihood: Likelihood, vector: Floats, nuisance: Floats, toward: Floats, *, on_bound: bool
-) -> float:
+def evidence(fit: Fit, method: str, likelihood: Likelihood, vector: Floats, nuisance: Floats, toward: Floats) -> float:
     """z against a restricted fit. The score counts only if it points `toward` the estimate."""
-    root = likelihood_root(fit, likelihood, vector) if method == PROFILE or on_bound else math.inf
+    root = likelihood_root(fit, likelihood, vector)
     if method == PROFILE:
         return root
     ratios = score.Scores.of(likelihood, fit.clusters, vector, nuisance, toward[:, None]).ratios(fit.seed)
@@ -154,12 +153,11 @@ def restricted(
         return None
     toward, vector = np.sign(fit.values[name] - value) * (np.arange(len(start)) == index), found.values.copy()
     vector[index] = max(value, 1e-12) if line.is_mass else value  # A rule of mass 0 has no score.
-    on_bound = name in fit.on_bound or (value == 0 and index in likelihood.parameters.sds)
     method = PROFILE if value == 0 and index in likelihood.parameters.sds else method
     return Point(
         place,
         value,
-        evidence(fit, method, likelihood, vector, space.interior(vector), toward, on_bound=on_bound),
+        evidence(fit, method, likelihood, vector, space.interior(vector), toward),
         found.values,
     )
 

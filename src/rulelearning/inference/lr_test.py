@@ -111,9 +111,15 @@ def _dropped_column(null: Likelihood, full: Likelihood) -> str | None:
 
 
 def clustered_test(
-    null: Null, full: Likelihood, fixed: Mapping[str, float], embedding: Embedding | None, clusters: Clusters, seed: int
+    null: Null,
+    full: Likelihood,
+    fixed: Mapping[str, float],
+    embedding: Embedding | None,
+    clusters: Clusters,
+    seed: int,
+    statistic: float = math.inf,
 ) -> Clustered | None:
-    """The test that holds however the clusters differ, if one applies. It needs no fit of the alternative."""
+    """The test that holds however the clusters differ, if one applies. `statistic` is the likelihood ratio."""
     column = _dropped_column(null.likelihood, full)
     held = {full.parameters.entries[name].base for name in fixed}
     if (
@@ -125,7 +131,7 @@ def clustered_test(
     if (
         embedding
         and clusters.usable() >= FEW
-        and (p := nested_test(null, full, fixed, embedding, clusters, seed)) is not None
+        and (p := nested_test(null, full, fixed, embedding, clusters, seed, statistic)) is not None
     ):
         return Clustered(p, 1 / 2000, "score")
     return None
@@ -177,9 +183,8 @@ def compare_fits(
     if embedding and loglik < null.loglik - 1e-6:
         loglik = Refitter.of(full)(big, seeds.generator(seed, "test"), lift(big, embedding.carry(null.values))).loglik
     statistic = 0.0 if nested and loglik - null.loglik < 1e-4 else 2 * (loglik - null.loglik)
-    clustered = clustered_test(Null.of(null), big, full.fixed, embedding, full.clusters, seed)
-    if clustered and not statistic:
-        clustered = clustered._replace(p_value=1.0)
+    clustered = clustered_test(Null.of(null), big, full.fixed, embedding, full.clusters, seed, statistic)
+    clustered = clustered._replace(p_value=1.0) if clustered and not statistic else clustered
     df, fails = full.n_parameters - null.n_parameters if nested else None, _why_chi2_fails(null, full, embedding)
     chi2, count = (
         chi2_p_value(statistic, df or 0),

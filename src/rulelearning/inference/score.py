@@ -19,6 +19,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.data.clusters import MANY, Clusters
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.covariance import by_cluster, cluster_information, cluster_scores
+from rulelearning.inference.p_values import chi2_p_value
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.nesting import Embedding
@@ -120,11 +121,18 @@ def _variance_scores(
 
 
 def nested_test(
-    null: Null, full: Likelihood, fixed: Mapping[str, float], embedding: Embedding, clusters: Clusters, seed: int
+    null: Null,
+    full: Likelihood,
+    fixed: Mapping[str, float],
+    embedding: Embedding,
+    clusters: Clusters,
+    seed: int,
+    statistic: float,
 ) -> float | None:
     """The p-value of a null that is nested in `full` with its `fixed` values; None where no score can give it.
 
     Parameters that only the alternative has are drawn, and the statistic is the largest over the draws (Hansen 1996).
+    Where χ² applies to the likelihood ratio, `statistic`, that must reject too, as it must for an interval.
     """
     parameters, small = full.parameters, null.likelihood.parameters
     identified = {
@@ -175,7 +183,11 @@ def nested_test(
         columns.append(Scores.of(full, clusters, values, nuisance, np.eye(len(values))[:, others]).ratios(seed))
         columns += [studentised(_variance_scores(full, clusters, values, i, nuisance), seed) for i in spreads]
         sides += [ends[i] for i in (*others, *spreads)]
-    return p_value(np.hstack(columns), np.array(sides, dtype=float))
+    found, df = (
+        p_value(np.hstack(columns), np.array(sides, dtype=float)),
+        len(tested) - len({embedding.sources[name] for name in tied}),
+    )
+    return max(found, chi2_p_value(statistic, df)) if df > 0 and not any(sides) and not len(unidentified) else found
 
 
 def differing_subjects(fit: Fit) -> tuple[str, float] | None:
