@@ -41,7 +41,7 @@ def experiment(name, effect, *place, times=1):
 
 
 def target(job):
-    """The difference that a fit estimates, which is not that of the medians where sessions differ: its value on 3,000."""
+    """The difference that a fit to 3,000 sessions estimates. Where they differ, it is not that of the medians."""
     (_, name, world), _ = job
     (first, spread), (second, other) = DESIGNS[name]
     if not spread or (world == "none" and spread == other):

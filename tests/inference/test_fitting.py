@@ -236,3 +236,10 @@ def test_an_added_evidence_rule_is_the_model_of_that_name():
         rl.model("cournot").likelihood(data).predict({"nu1": 0.05, "theta": 0.4}),
     )
     np.testing.assert_allclose(rl.model("ewa+cournot").likelihood(data).predict(added), 0.7 * parts[0] + 0.3 * parts[1])
+
+
+@pytest.mark.parametrize("subjects", ["AAAB AABA ABAA CAAA ACAA AACA", "AAAA AAAA AAAA AAAA BCBC CBCB BCCB CBBC"])
+def test_estimates_without_effect_leave_the_gain_within_its_bounds(subjects):
+    data = history(*subjects.split()).data
+    for fit in rl.model("nash-learning").fit_each(data, effort=0.02, jobs=1):
+        assert fit.likelihood(fit.params) == pytest.approx(fit.loglik, abs=1e-6)

@@ -68,7 +68,10 @@ def test_files_keep_text_as_text_and_name_nobody(fit, ending, tmp_path):
 
 
 def test_a_frame_comes_back_as_it_was_with_types_and_coefficients():
-    name, params = "uniform+inertia[delta_inertia ~ (1|subject)]", {"delta_inertia": 0.5, "sd(delta_inertia|subject)": 2}
+    name, params = (
+        "uniform+inertia[delta_inertia ~ (1|subject)]",
+        {"delta_inertia": 0.5, "sd(delta_inertia|subject)": 2},
+    )
     design = rl.Design([["g"]], {"g": GAME}, periods=8, subjects=5, repeat=2)
     simulated = rl.model(name).simulate(design, params)
     given = simulated.to_frame().sample(frac=1, random_state=0).reset_index(drop=True)

@@ -11,6 +11,8 @@ from rulelearning.core.arrays import Floats
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.space import Space
 
+AT_THESE_ESTIMATES = "it changes no prediction at these estimates"
+
 
 def _idle(likelihood: Likelihood, space: Space, values: Floats) -> list[str]:
     """Those that have no effect, even together. Only parameters with no gradient anywhere need trying."""
@@ -25,10 +27,16 @@ def _idle(likelihood: Likelihood, space: Space, values: Floats) -> list[str]:
         if not flat[space.places].any():
             break
     values, idle, stand_ins = values.copy(), [], likelihood.parameters.stand_ins
-    for name, place, kind in zip(space.names, space.places, space.kinds, strict=True):
-        if (flat[place] or (kind == "theta" and likelihood.streams.opens_run.all())) and not likelihood.has_effect(
-            values, place
-        ):
+    # The gains go first: a β0 cannot take its stand-in while a β1 that was made for another value stays.
+    for name, place, kind in sorted(
+        zip(space.names, space.places, space.kinds, strict=True), key=lambda own: own[2] != "gain"
+    ):
+        tied = any(
+            place in beta0s and values[beta1] and beta1 in space.places
+            for beta1, beta0s in likelihood.parameters.gains.items()
+        )
+        candidate = flat[place] or (kind == "theta" and likelihood.streams.opens_run.all())
+        if candidate and not tied and not likelihood.has_effect(values, place):
             idle.append(name)
             values[place] = stand_ins[place]
     return idle
@@ -54,5 +62,5 @@ def estimates(
         for name, bounds in zip(parameters.names, parameters.bounds, strict=True)
         if name not in fixed and name not in space.names and (name in space.fixed or bounds.kind != "mass")
     }
-    reasons |= dict.fromkeys(_idle(likelihood, space, values), "it changes no prediction at these estimates")
+    reasons |= dict.fromkeys(_idle(likelihood, space, values), AT_THESE_ESTIMATES)
     return parameters.named(values) | dict(fixed) | dict.fromkeys(reasons, math.nan), reasons

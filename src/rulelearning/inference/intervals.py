@@ -24,6 +24,7 @@ from rulelearning.core.errors import ModelError
 from rulelearning.core.parallel import Workers
 from rulelearning.data.clusters import FEW
 from rulelearning.estimation.fit import Fit
+from rulelearning.estimation.identification import AT_THESE_ESTIMATES
 from rulelearning.estimation.optimize.effort import REFIT, Effort
 from rulelearning.estimation.optimize.integrated import follow
 from rulelearning.estimation.refit import Refitter
@@ -32,7 +33,7 @@ from rulelearning.inference.profile import Range, rough_covariance
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.space import Space
 
-SCORE, PROFILE, PERMUTATION = "score", "profile", "permutation"
+SCORE, PROFILE = "score", "profile"
 USUAL = NormalDist().inv_cdf(0.975)
 WIDEST = 0.995
 """The highest level to which a bootstrap's curves are traced."""
@@ -118,6 +119,11 @@ def method_for(fit: Fit, places: Sequence[int]) -> str:
     return SCORE if fit.clusters.usable(informed) >= FEW else PROFILE
 
 
+def never_free(fit: Fit) -> dict[str, float]:
+    """What a restricted fit holds too. A parameter that has no effect only at the estimates may have one there."""
+    return {name: x for name, x in fit.held.items() if fit.no_effect.get(name) != AT_THESE_ESTIMATES}
+
+
 def restricted(
     fit: Fit, name: str, line: Range, place: float, start: Floats, value: float | None = None
 ) -> Point | None:
@@ -129,8 +135,7 @@ def restricted(
         for own, i in likelihood.parameters.index.items()
         if start[i] == 0 and likelihood.parameters.bounds[i].kind in ("mass", "sd") and own not in fit.space.implied
     }
-    idle = {own: x for own, x in fit.held.items() if own in fit.fixed or "estimates" not in fit.no_effect[own]}
-    method, space = method_for(fit, [index]), Space(likelihood.parameters, idle | {name: value})
+    method, space = method_for(fit, [index]), Space(likelihood.parameters, never_free(fit) | {name: value})
     likelihood, found = follow(likelihood, (space, space.point(start)), TOLERANCE, jobs=likelihood.jobs)
     if zeros.keys() - {name} and likelihood.pooled and any(mix.base.gain for mix in likelihood.model.types):
         # The likelihood may jump at a mass of 0.

@@ -79,15 +79,7 @@ def least_p_value(values: Floats, *, linear: bool = False) -> float:
     return min(max(round(least, 12), 1 / (PERMUTATIONS + 1)), 1.0)
 
 
-def partial_scores(
-    likelihood: Likelihood, clusters: Clusters, values: Floats, directions: Floats, moved: Floats
-) -> Floats:
-    """[cluster, parameter]: the scores in the `moved` values, less what those `directions` explain that leave them alone."""
-    nuisance = directions[:, np.abs(moved.T @ np.abs(directions)).sum(axis=0) == 0]
-    return Scores.of(likelihood, clusters, values, nuisance, moved).efficient
-
-
-def p_value(values: Floats, scores: Floats, choices: Floats, seed: int, *, linear: bool = False) -> float:
+def _p_value(values: Floats, scores: Floats, choices: Floats, seed: int, *, linear: bool = False) -> float:
     """Of the clusters' `values` having nothing to do with any column of their scores."""
     # An estimate on a bound leaves a mean score, in proportion to a cluster's size.
     scores = scores - np.outer(choices / choices.sum(), scores.sum(axis=0))
@@ -106,5 +98,8 @@ def permutation_test(
         return None
     entries, point, linear = null.likelihood.parameters.entries, null.space.nearest(null.values), term.kind == "linear"
     moved = [[e.base == base and e.is_value and name not in null.fixed for base in uses] for name, e in entries.items()]
-    scores = partial_scores(null.likelihood, clusters, point, null.space.interior(point), np.array(moved, dtype=float))
-    return p_value(values, scores, clusters.choices, seed, linear=linear), least_p_value(values, linear=linear)
+    tested, directions = np.array(moved, dtype=float), null.space.interior(point)
+    # The tested parameters are tested together, so none is a nuisance to another.
+    nuisance = directions[:, ~(tested.T @ np.abs(directions)).any(axis=0)]
+    scores = Scores.of(null.likelihood, clusters, point, nuisance, tested).efficient
+    return _p_value(values, scores, clusters.choices, seed, linear=linear), least_p_value(values, linear=linear)

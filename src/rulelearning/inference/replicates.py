@@ -42,10 +42,10 @@ class Runner:
         """`replicate(0)` to `replicate(count − 1)`, but for the `earlier` ones. An error gives a Failure."""
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, {"work": name, **identity})
         kept = store.open() if store else {}
-        results = dict(earlier) | kept
+        results = (known := dict(earlier)) | kept
         todo = [number for number in range(count) if number not in results]
         done = count - len(todo)
-        if kept:
+        if kept.keys() - known.keys():
             _log.info("%s: resuming from a checkpoint, with %d of %d replicates done.", name, done, count)
         try:
             with closing(self.workers.each(replicate, todo, name, done=done)) as finished:

@@ -12,7 +12,7 @@ from rulelearning.core.words import counted, joined
 from rulelearning.data.remarks import notes_on
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.inference.intervals import PERMUTATION, PROFILE, SCORE
+from rulelearning.inference.intervals import PROFILE, SCORE
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.permutation import PERMUTATIONS
 from rulelearning.models.mix import Mix
@@ -37,7 +37,7 @@ _MODELS = {
     "qre": "the logit quantal response equilibrium (McKelvey and Palfrey 1995)",
     "cognitive-hierarchy": "a logit cognitive hierarchy (after Camerer, Ho and Chong 2004)",
     "level": "logit level-k play",
-    "level-k": "levels of reasoning (after Stahl and Wilson 1995)",
+    "level-k": "levels of reasoning (after Stahl and Wilson 1994)",
     "strategies": "strategies played with a tremble (Dal Bó and Fréchette 2011)",
 }
 _SCORE_TEST = (
@@ -45,8 +45,7 @@ _SCORE_TEST = (
     "six-point weights (Webb 2023)"
 )
 _INVERTED = {
-    PERMUTATION: "invert a permutation test of that kind",
-    SCORE: f"invert the {_SCORE_TEST}",
+    SCORE: f"hold every value that either the likelihood ratio or the {_SCORE_TEST} does not reject",
     PROFILE: "come from the profile likelihood",
 }
 _SCALES = {

@@ -12,7 +12,7 @@ from rulelearning.core.words import counted, listing
 from rulelearning.data.clusters import FEW, MANY
 from rulelearning.estimation.fit import Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.inference.intervals import PERMUTATION, PROFILE, SCORE
+from rulelearning.inference.intervals import PROFILE, SCORE
 from rulelearning.report.phrases import briefly, failure_notes, split
 from rulelearning.report.symbols import NAMES, Symbols
 
@@ -35,10 +35,8 @@ class Precision(NamedTuple):
 
 def inverted(method: str, noun: str) -> str:
     """How intervals come from a test, after "they"."""
-    if method == PERMUTATION:
-        return f"invert the test that permutes the {noun}s"
     if method == SCORE:
-        return f"invert the score test, clustered by {noun}"
+        return f"invert the likelihood ratio and the score test, clustered by {noun}"
     return f"come from the profile likelihood, which takes the model as true: under {FEW} {noun}s cannot check that"
 
 

@@ -42,8 +42,8 @@ REFERENCES = {
     "Journal of Economic Behavior & Organization. doi:10.1016/S0167-2681(00)00169-4.",
     "Stahl and Haruvy 2002": "Stahl, D. O., and E. Haruvy (2002). Aspiration-based and reciprocity-based rules in "
     "learning dynamics for symmetric normal-form games. Journal of Mathematical Psychology 46(5), 531–553.",
-    "Stahl and Wilson 1995": "Stahl, D. O., and P. W. Wilson (1995). On players' models of other players: theory and "
-    "experimental evidence. Games and Economic Behavior 10(1), 218–254.",
+    "Stahl and Wilson 1994": "Stahl, D. O., and P. W. Wilson (1994). Experimental evidence on players' models of other "
+    "players. Journal of Economic Behavior and Organization 25(3), 309–327.",
     "Webb 2023": "Webb, M. D. (2023). Reworking wild bootstrap-based inference for clustered errors. Canadian Journal "
     "of Economics 56(3), 839–858.",
     "Welch 1951": "Welch, B. L. (1951). On the comparison of several mean values: an alternative approach. Biometrika "
