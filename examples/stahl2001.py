@@ -1,6 +1,7 @@
 """The analysis of Stahl (2001), on your data or, by default, on data simulated from the paper's estimates."""
 
 import argparse
+import math
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ if options.choices:
     data = rl.read(options.choices, feedback=options.feedback)
 else:
     print("SIMULATED DATA: each session plays the paper's design with its estimates from Table 2.")
+    print("The subjects of a session are alike.")
     design, tables = rl.papers.design("stahl2001"), []
     for number, name in enumerate(["S627", "S629", "S810", "S815"], 1):
         table = model.simulate(design, rl.papers.estimates(f"stahl2001:{name}"), seed=number).to_frame()
@@ -30,13 +32,23 @@ search, tests = {"effort": options.effort, "progress": True}, {"bootstrap": opti
 if data.n_sessions > 1:
     print("\nSection 5: are the sessions alike?", model.fit(data, **search).test("homogeneity", **tests), sep="\n")
 
-print("\nTable 1 and Result 1: an AIC below 0 favours the population model over the subjects' own")
-print(rl.table(rl.model("stahl2001", rescale=rescale).fit_each(data, **search).against_population(progress=True)))
-
 frame = data.to_frame()
 sessions = {str(name): rl.read(rows, data.games, feedback=data.feedback) for name, rows in frame.groupby("session")}
+
+# Within a session the subjects are the clusters of the score test, so it needs no simulations.
+SD, unlike, spreads = "sd(nu1|subject)", rl.model("stahl2001", vary="nu1 ~ (1|subject)", rescale=rescale), {}
+for name, session in sessions.items():
+    fit = unlike.fit(session, cluster="subject", **search)
+    test = fit.test({SD: 0}, progress=True) if SD in fit.free else None
+    spreads[name] = {"nu1": fit.params["nu1"], "sd": fit.params[SD], "p-value": test.p_value if test else math.nan}
+alike = rl.model("stahl2001", rescale=rescale).fit_each(data, **search).against_population(progress=True)
+alike = alike.rename(index=str).join(pd.DataFrame.from_dict(spreads, orient="index"))
+print("\nDo individuals learn alike?", rl.table(alike), sep="\n")
+print("The paper's Table 1 and Result 1: an AIC below 0 favours the population model over the subjects' own.")
+print("Random coefficients: the median subject's nu1, its sd over subjects in log-odds, and the test that this is 0.")
+
 fits = {name: model.fit(session, **search) for name, session in sessions.items()}
-print("Table 2", rl.table(*fits.values(), names=list(fits)), sep="\n")
+print("\nTable 2", rl.table(*fits.values(), names=list(fits)), sep="\n")
 
 nulls = {f"Table 2: {name} = 0": {name: 0} for name in ("nu0", "nu1", "nu2", "nu3", "theta", "tau")}
 nulls |= {"Result 2: beta0 = 1": {"beta0": 1}, "Result 3: beta1 = 0": {"beta1": 0}}
@@ -47,6 +59,6 @@ for label, null in nulls.items():
     for name, fit in fits.items():
         if not isinstance(null, dict) or null.keys() <= set(fit.free):
             test = fit.test(null, **tests)
-            rows[label, name] = test.statistic, test.p_value, test.chi2_p_value
-table = pd.DataFrame(rows, index=["statistic", "p-value", "p by χ²"]).T.rename_axis(["null", "session"])
+            rows[label, name] = test.statistic, test.bootstrap_p_value, test.chi2_p_value
+table = pd.DataFrame(rows, index=["statistic", "simulated p", "p by χ²"]).T.rename_axis(["null", "session"])
 print("The tests, session by session", rl.table(table), sep="\n")

@@ -56,9 +56,11 @@ pairs |= {
 rows = {}
 for label, (null, full) in pairs.items():
     test = rl.lr_test(null, full, bootstrap=options.bootstrap, progress=True)
-    rows[label] = test.statistic, test.p_value, test.chi2_p_value
-table = pd.DataFrame(rows, index=["statistic", "p-value", "p by χ²"]).T.rename_axis("null")
+    rows[label] = test.statistic, test.bootstrap_p_value, test.clustered_p_value, test.chi2_p_value
+table = pd.DataFrame(rows, index=["statistic", "simulated p", "clustered p", "p by χ²"]).T.rename_axis("null")
 print("The tests", rl.table(table), sep="\n")
+print("The simulated p is the paper's. The clustered p holds however sessions differ. It needs five of them,")
+print("a nested null, and a likelihood that does not jump at the null, as it can where a rule's mass is 0.")
 
 for last in "session", "run":
     loglik = fitted(f"reciprocity(omit_last={last})").loglik

@@ -1,21 +1,26 @@
-"""The papers' analyses run from start to end on a user's data."""
+"""The papers' analyses run from start to end on a user's data, and give the literal reference's values."""
 
 import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+import reference
+from numpy.testing import assert_allclose
+from scipy.stats import chi2
 
 import rulelearning as rl
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+GAMES = reference.paper_games()
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    def run(script, sessions, bootstrap):
-        design = rl.Design([["16", "13"]], periods=2, subjects=3, repeat=sessions)
-        rl.model().simulate(design, rl.papers.estimates("stahl-haruvy2002")).save(tmp_path / "choices.csv")
+    def run(script, frame, bootstrap):
+        frame.to_csv(tmp_path / "choices.csv", index=False)
         (tmp_path / "games.toml").write_text(rl.papers.builtin.GAMES.read_text())
         words = [tmp_path / "choices.csv", "--effort", 0.02, "--bootstrap", bootstrap]
         monkeypatch.setattr(sys, "argv", [script, *map(str, words)])
@@ -24,18 +29,61 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+def tidy(**sessions):
+    """Each session is a word of choices for each subject, in game 16."""
+    rows = [
+        (session, 1, "16", period, subject, action)
+        for session, words in sessions.items()
+        for subject, word in enumerate(words.split(), 1)
+        for period, action in enumerate(word, 1)
+    ]
+    return pd.DataFrame(rows, columns=["session", "run", "game", "period", "subject", "action"])
+
+
+def literal(frame, fit):
+    """The reference's log-likelihood at a fit's estimates."""
+    params = dict(zip(fit.values, fit.vector, strict=True))
+    return reference.loglik(frame, GAMES, fit.model_name, params, level=fit.level)
+
+
 def test_the_2001_analysis(run):
-    names, printed = run("stahl2001.py", 2, 0)
+    # A is the best reply throughout. In one session, half of the subjects take no notice of that.
+    frame = tidy(alike="AAAB AABA ABAA BAAA ABAA AABA", unlike="AAAA AAAA AAAA AAAA AAAA BCBC CBCB BCCB")
+    names, printed = run("stahl2001.py", frame, 0)
     assert all(f"Result {number}" in printed for number in range(1, 6))
     assert "SIMULATED" not in printed
-    nested = names["table"].loc["Table 2: nu1 = 0"]
-    assert list(nested.index) == ["1", "2"]
-    assert (nested["statistic"] >= 0).all()
+
+    alike, fits, table = names["alike"], names["fits"], names["table"]
+    assert alike.sd["alike"] == 0 < 1 < alike.sd["unlike"]
+    assert alike["p-value"]["unlike"] < 0.05 < 0.5 < alike["p-value"]["alike"]
+    for session, rows in frame.groupby("session"):
+        counts = rows.groupby("period").action.value_counts()
+        best = (counts * np.log(counts / counts.groupby("period").transform("sum"))).sum()
+        loglik, row = literal(rows, fits[session]), alike.loc[session]
+        assert_allclose([fits[session].loglik, row.LA], loglik, atol=1e-6)
+        assert -len(rows) * np.log(3) < min(row.AL, row.LA) <= max(row.AL, row.LA) <= best + 1e-9
+        assert_allclose(row.AIC, 2 * (row.AL - loglik) - 2 * (row.k_AL - row.k_LA), atol=1e-5)
+        # In game 16 the Nash model has one parameter, so a grid finds its maximum.
+        likelihood = reference.likelihood(rows, GAMES, "nash", level="population")
+        nash = max(likelihood({"nu3": nu}) for nu in np.linspace(0, 0.2, 101))
+        assert table.statistic["Result 4: nash", session] == pytest.approx(2 * (loglik - nash), abs=0.05)
 
 
 def test_the_2002_analysis(run):
-    names, printed = run("stahl_haruvy2002.py", 1, 2)
-    assert list(names["plays"]["16", "(0.23, 0, 0)"]) == [0.699, 0.151, 0.151]
+    frame = tidy(a="AAB ABB BBB", b="ACA AAA CAA", c="ABA CAB AAA", d="AAA BAA AAC", e="BAA ABB ACB")
+    names, printed = run("stahl_haruvy2002.py", frame, 2)
     assert "Table 5" in printed
-    assert names["table"]["p-value"].between(1 / 3, 1).all()
-    assert len(names["table"]) == 12
+    # The paper's Table 1. It prints 0.659 for 0.699, in a row that then does not sum to 1.
+    assert_allclose(names["plays"]["13", "(0.23, 0, 0)"], [0.760, 0.076, 0.164], atol=1.1e-3)
+    assert_allclose(names["plays"]["16", "(0.23, 0, 0)"], [0.699, 0.151, 0.151], atol=1.1e-3)
+
+    table, pairs = names["table"], names["pairs"]
+    assert list(table.index) == list(pairs)
+    assert len(table) == 12
+    for label, df in ("no rule learning", 2), ("no imitation", 2), ("no cooperation", 1):
+        null, full = (literal(frame, fit) for fit in pairs[label])
+        assert table.statistic[label] == pytest.approx(max(2 * (full - null), 0), abs=1e-3)
+        assert table["p by χ²"][label] == pytest.approx(chi2.sf(table.statistic[label], df))
+    assert set((3 * table["simulated p"]).round(9)) <= {1, 2, 3}
+    default = rl.lr_test(*pairs["no rule learning"])
+    assert (default.method, default.p_value) == ("score", table["clustered p"]["no rule learning"])
