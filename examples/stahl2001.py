@@ -12,6 +12,7 @@ parser.add_argument("choices", nargs="?", help="a tidy file, with games.toml bes
 parser.add_argument("--feedback", help="whose choices subjects saw, if the file has groups")
 parser.add_argument("--bootstrap", type=int, default=19, help="replicates for each test; use 199 or more in a paper")
 parser.add_argument("--effort", type=float, default=1, help="scales every search")
+parser.add_argument("--sessions", type=int, choices=range(1, 5), default=2, help="of the paper's four to simulate")
 options = parser.parse_args()
 
 # The paper did not rescale its payoffs, which span 0 to 99. Other games need it.
@@ -23,7 +24,7 @@ else:
     print("SIMULATED DATA: each session plays the paper's design with its estimates from Table 2.")
     print("The subjects of a session are alike.")
     design, tables = rl.papers.design("stahl2001"), []
-    for number, name in enumerate(["S627", "S629", "S810", "S815"], 1):
+    for number, name in enumerate(["S627", "S629", "S810", "S815"][: options.sessions], 1):
         table = model.simulate(design, rl.papers.estimates(f"stahl2001:{name}"), seed=number).to_frame()
         tables.append(table[table["session"].astype(str) == str(number)].assign(session=f"simulated {name}"))
     data = rl.read(pd.concat(tables), rl.papers.games())

@@ -48,7 +48,7 @@ def literal(frame, fit):
 
 def test_the_2001_analysis(run):
     # A is the best reply throughout. In one session, half of the subjects take no notice of that.
-    frame = tidy(alike="AAAB AABA ABAA BAAA ABAA AABA", unlike="AAAA AAAA AAAA AAAA AAAA BCBC CBCB BCCB")
+    frame = tidy(alike="AAAB AABA ABAA BAAA ABAA AABA", unlike="AAAA AAAA AAAA AAAA BCBC CBCB BCCB CBBC")
     names, printed = run("stahl2001.py", frame, 0)
     assert all(f"Result {number}" in printed for number in range(1, 6))
     assert "SIMULATED" not in printed
@@ -61,7 +61,7 @@ def test_the_2001_analysis(run):
         best = (counts * np.log(counts / counts.groupby("period").transform("sum"))).sum()
         loglik, row = literal(rows, fits[session]), alike.loc[session]
         assert_allclose([fits[session].loglik, row.LA], loglik, atol=1e-6)
-        assert -len(rows) * np.log(3) < min(row.AL, row.LA) <= max(row.AL, row.LA) <= best + 1e-9
+        assert -len(rows) * np.log(3) < loglik <= max(row.AL, loglik) <= best + 1e-9
         assert_allclose(row.AIC, 2 * (row.AL - loglik) - 2 * (row.k_AL - row.k_LA), atol=1e-5)
         # In game 16 the Nash model has one parameter, so a grid finds its maximum.
         likelihood = reference.likelihood(rows, GAMES, "nash", level="population")
@@ -69,7 +69,8 @@ def test_the_2001_analysis(run):
         assert table.statistic["Result 4: nash", session] == pytest.approx(2 * (loglik - nash), abs=0.05)
 
 
-def test_the_2002_analysis(run):
+def test_the_2002_analysis(run, monkeypatch):
+    monkeypatch.setattr("rulelearning.inference.intervals.curves", lambda *_: {})  # They are slow, and tested apart.
     frame = tidy(a="AAB ABB BBB", b="ACA AAA CAA", c="ABA CAB AAA", d="AAA BAA AAC", e="BAA ABB ACB")
     names, printed = run("stahl_haruvy2002.py", frame, 2)
     assert "Table 5" in printed

@@ -174,3 +174,23 @@ def test_a_damaged_covariance_is_refused(fit, change, tmp_path):
     (tmp_path / "fit.json").write_text(json.dumps(record | {"covariance": record["covariance"] | change}))
     with pytest.raises(rl.DataError, match="see its covariance"):
         rl.load(tmp_path / "fit.json")
+
+
+def test_runs_of_random_length_are_forecast_for_the_periods_that_most_reach(fit):
+    design = rl.Design([["hunt"]], HUNT, continuation=0.8, subjects=200)
+    a = fit.forecast(design, 60, jobs=1).paths.simulated["hunt", :, "A"]
+    # Half of the runs reach period 4.
+    assert list(a.index) in ([1, 2, 3], [1, 2, 3, 4], [1, 2, 3, 4, 5])
+    assert_allclose(a, share(fit), atol=0.025)
+
+
+def test_named_types_keep_shares_that_sum_to_one():
+    games = {"pd": rl.Game([[3, 0], [5, 1]], ["C", "D"])}
+    design = rl.Design([["pd"] * 2], games, continuation=0.6, subjects=40)
+    model = rl.model("strategies(ALLC,ALLD)")
+    values = dict.fromkeys(model.declared(), 0.05) | {"share_ALLC": 0.3, "share_ALLD": 0.7}
+    fit = model.fit(model.simulate(design, values), **QUICK)
+    expected, slip = fit.params["share_ALLC"], fit.params.drop(["share_ALLC", "share_ALLD"]).iloc[0]
+    first = fit.forecast(design.with_sessions(5), 40, jobs=1).paths.loc["pd", 1, "C"]
+    assert first.simulated == pytest.approx(expected + slip * (1 - 2 * expected), abs=0.04)
+    assert first.high - first.low > 3 * (0.2 / 40) ** 0.5

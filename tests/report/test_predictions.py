@@ -80,6 +80,7 @@ def test_a_frame_comes_back_as_it_was_with_types_and_coefficients():
     fit = rl.model(name).fit(data, fix=params)
     frame = fit.augment()
     pd.testing.assert_frame_equal(frame[list(given)], given, check_index_type=False)
+    assert np.log(frame.p_chosen).sum() == pytest.approx(fit.loglik, abs=0.05)
     assert_allclose(frame.delta_inertia, given.merge(fit.individuals(), how="left").delta_inertia)
 
     # A row of Bayes' rule for each subject, from its repeats among seven later choices.
