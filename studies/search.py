@@ -13,12 +13,12 @@ from studies import store
 
 # The model, the sessions (0 for one subject) and the longer search's effort; then the number of data sets.
 COUNTS = {
-    ("stahl-haruvy2002", 1, 3): 15,
-    ("stahl-haruvy2002", 5, 4): 15,
+    ("stahl-haruvy2002", 1, 3): 9,
+    ("stahl-haruvy2002", 5, 4): 10,
     ("stahl-haruvy2002", 25, 2): 4,
-    ("stahl2001", 1, 2): 4,
-    ("stahl-haruvy2002", 0, 3): 6,
-    ("stahl2001", 0, 6): 15,
+    ("stahl2001", 1, 2): 3,
+    ("stahl-haruvy2002", 0, 3): 4,
+    ("stahl2001", 0, 6): 9,
 }
 SOURCES = {
     "stahl-haruvy2002": ["stahl-haruvy2002", "stahl-haruvy2002+reciprocity"],
