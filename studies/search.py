@@ -54,7 +54,7 @@ def main():
                 size,
                 effort,
                 len(short),
-                store.rate(short < 0.1),
+                store.rate((short < 0.1).tolist()),
                 f"{short.mean():.3f}",
                 f"{short.max():.2f}",
             ]
