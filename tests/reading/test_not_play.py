@@ -20,7 +20,8 @@ def test_ztree_practice_periods(write):
     path, clean = write(ztree(frame), "s.xls"), actions(frame[frame.period > 0])
     assert actions(path) == actions(path, where={"period": "<=3"}) == clean
     assert "Left out: 3 practice periods." in "\n".join(notes_on(read(path, BINARY)))
-    assert actions(path, columns={"practice": ""}) == actions(path, where={"Period": "-2..3"}) == actions(frame)
+    whole = actions(lab(periods=6))
+    assert actions(path, columns={"practice": ""}) == actions(path, where={"Period": "-2..3"}) == whole
     assert actions(frame.assign(TotalProfit=0, Participate=1)) == clean
     assert actions(frame.assign(is_practice=frame.period < 1)) == clean
 
@@ -130,3 +131,17 @@ def test_a_round_that_was_shown_to_nobody_is_asked_about():
     with pytest.raises(DataError, match=r"from round 4, .* period=1\.\.3"):
         actions(export)
     assert actions(export, where={"period": "1..3"}) == [1] * 33
+
+
+@pytest.mark.parametrize(("session", "first"), [("240501_1030", 0), ("a", -2)])
+def test_periods_that_may_be_practice_are_asked_about(session, first, tmp_path):
+    frame = lab(periods=6)
+    frame = frame[frame.session == frame.session[0]]
+    early = frame.assign(session=session, period=frame.period - 1 + first)
+    with pytest.raises(DataError, match=r'may be practice.* "period>=1" .* --column practice='):
+        actions(early)
+    assert actions(early, where={"period": ">=1"}) == actions(frame[early.period >= 1])
+    assert actions(early, where={"period": f">={first}"}) == actions(frame)
+    read(early, BINARY, columns={"practice": ""}).save(tmp_path / "saved.csv")
+    assert actions(tmp_path / "saved.csv") == actions(frame)
+    assert actions(frame.assign(period=frame.period - 1)) == actions(frame)

@@ -204,3 +204,32 @@ def test_an_app_that_does_its_own_matching():
     assert read(export, BINARY).partner.tolist() == (PAIRED.partner - 1).tolist()
     export = otree(PAIRED, player__matching_group=PAIRED.subject > 3)
     assert read(export, BINARY).group.tolist() == [0, 0, 0, 1, 1, 1] * 4
+
+
+@pytest.mark.parametrize("mark", ".-_")
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [
+        ("1.1..1.10", range(1, 11)),
+        (">=2.2", range(13, 23)),
+        ("<1.10", range(1, 10)),
+        ("1.10", [10]),
+        ("1.11..2", range(11, 23)),
+        ("<=1", range(1, 12)),
+        (">1", range(12, 23)),
+        ("!=2", range(1, 12)),
+        (">=1", range(1, 23)),
+    ],
+)
+def test_conditions_count_the_rounds_of_a_match(mark, condition, kept):
+    frame = lab(periods=22)
+    match, round_ = (frame.period - 1) // 11 + 1, (frame.period - 1) % 11 + 1
+    labelled = frame.assign(period=match.astype(str) + mark + round_.astype(str))
+    where = {"period": "..".join(bound.replace(".", mark) for bound in condition.split(".."))}
+    assert digest(labelled, where=where) == digest(frame.assign(run=match)[frame.period.isin(kept)])
+
+
+@pytest.mark.parametrize("sign", "<>")
+def test_a_reversed_comparison_is_not_guessed(command, write, sign):
+    path = write("period,subject,action\n1,1,C\n2,1,D\n3,1,D")
+    assert f'"period{sign}=2" or "period{sign}2"' in command(path, "--where", f"period={sign}2")

@@ -28,6 +28,9 @@ def condition(text: str) -> tuple[str, str]:
     """FIELD=VALUE, or a comparison such as period>=5, whose sign stays with the value."""
     if not (found := re.fullmatch(r"(?s)\s*([^=<>]*?[^=<>!\s])\s*(?:==?|(?=[<>]|!=))(.*)", text)):
         raise ArgumentTypeError(f'"{text}" is not of the form FIELD=VALUE. Put quotation marks around "period>=5"')
+    if reversed_sign := re.match(r"\s*=([<>])(?!=)(.*)", text[found.end(1) :]):
+        strict, weak = (f'"{found[1]}{reversed_sign[1]}{equals}{reversed_sign[2]}"' for equals in ("", "="))
+        raise ArgumentTypeError(f'"{text}" may mean {weak} or {strict}. Write one of those')
     return found[1], found[2]
 
 

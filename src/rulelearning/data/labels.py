@@ -26,6 +26,7 @@ SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:[0-9]{3}")
 _TRUTHS: dict[str | float, str | float] = {"true": 1.0, "false": 0.0, 1.0: "true", 0.0: "false"}
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}[.,]?[0-9]{0,30}|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
+_MATCH_AND_ROUND = re.compile(r"([0-9]{1,6}(?=[.,])|[0-9]{1,3})[.,_-]([0-9]{1,6})")
 _ESCAPED = {"'=", "'+", "'-", "'@", "''"}
 _natural = natsort_keygen()
 
@@ -60,6 +61,11 @@ def folded(text: str) -> str:
 def value(text: str) -> float:
     """The number in a label, with a decimal point or comma; NaN if there is none."""
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
+
+
+def match_and_round(text: str) -> tuple[int, int] | None:
+    """The two numbers of a label such as 2.10 or 2-10."""
+    return (int(found[1]), int(found[2])) if (found := _MATCH_AND_ROUND.fullmatch(text)) else None
 
 
 def meanings(text: str) -> list[str | float]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Floats
-from rulelearning.data.labels import folded, meanings, value
+from rulelearning.data.labels import folded, match_and_round, meanings, value
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -24,22 +24,33 @@ class Term(NamedTuple):
     """The lowest number that it asks for, if it states one."""
 
 
-def terms(values: Sequence[str], labels: Sequence[str]) -> list[Term]:
-    """A condition's terms. Text that is itself a label is never split, or read as a range."""
+def terms(values: Sequence[str], labels: Sequence[str], *, matches: bool = False) -> list[Term]:
+    """A condition's terms. Text that is itself a label is never split, or read as a range.
+
+    With `matches`, the labels are a match and its round, and a whole number stands for all of that match.
+    """
+
+    def compared(sign: str, bound: str) -> Bools:
+        if not matches:
+            return np.asarray(_COMPARISONS[sign](_numbers(labels), value(bound)))
+        limit = match_and_round(bound) or ((int(bound),) if bound.isdecimal() else None)
+        pairs = map(match_and_round, labels)
+        return np.array([bool(own and limit and _COMPARISONS[sign](own[: len(limit)], limit)) for own in pairs])
+
     present = {folded(text) for text in labels}
     found: list[Term] = []
     for given in values:
         for part in [given] if folded(given) in present else map(str.strip, given.split(",")):
             sign, rest = re.findall(r"(?s)^(>=|<=|!=|>|<|)\s*(.*)", part)[0]
-            low, _, high = (value(text.strip()) for text in rest.partition(".."))
+            first, dots, last = map(str.strip, rest.partition(".."))
+            low = value(first)
             if folded(part) in present:
                 sign, rest = "", part
             elif sign in _COMPARISONS and ".." not in rest:
-                hits = _COMPARISONS[sign](_numbers(labels), low)
-                found.append(Term(part, hits, sign, {">=": low, ">": low + 1}.get(sign, math.nan)))
+                found.append(Term(part, compared(sign, first), sign, {">=": low, ">": low + 1}.get(sign, math.nan)))
                 continue
-            is_range = not math.isnan(low + high) and folded(rest) not in present
-            hits = (low <= _numbers(labels)) & (_numbers(labels) <= high) if is_range else _equal(rest, labels)
+            is_range = (matches or not math.isnan(low + value(last))) and folded(rest) not in present
+            hits = compared(">=", first) & compared("<=", last if dots else first) if is_range else _equal(rest, labels)
             if sign == "!=" or (found and found[-1].sign == "!="):
                 found.append(Term(rest, hits, "!="))
             else:

@@ -6,6 +6,7 @@ from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
 from rulelearning.data.io.formats.otree_progress import UNCLEAR, UNREACHED, UNSHOWN
+from rulelearning.data.io.formats.ztree import like_practice
 from rulelearning.data.io.request import column_option, where_option
 from rulelearning.data.io.rows import Rows
 from rulelearning.data.labels import BLANKS, NO, YES, Column, dense, value
@@ -80,6 +81,14 @@ def _without_practice(rows: Rows) -> Rows:
                 f"{field} is true throughout session {rows['session'][row]}. If it names a treatment, add "
                 f"{column_option(name, '')}. If none of these rows is play, add {column_option(name, field)}.",
             )
+    settled = "practice" in rows or "practice" in rows.request.columns or rows.log.practice_chosen
+    if not settled and (early := like_practice(rows["session"], rows["period"])).any():
+        row = rows.first(early)
+        raise rows.error(
+            row,
+            f"period {rows['period'][row]} may be practice, which z-Tree numbers below 1. To leave such periods out, "
+            f"add {where_option('period', '>=1')}. If they are play, add {column_option('practice', '')}.",
+        )
     if not (practice := _flagged(rows, "practice")).any():
         return rows
     if practice.all():

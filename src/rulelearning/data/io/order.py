@@ -10,18 +10,16 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing, suggestion
 from rulelearning.data.io.request import order_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import Column, Ranked, dense, firsts, folded, positions, value
-
-_MATCH_AND_ROUND = re.compile(r"([0-9]{1,6})[.,]([0-9]{1,6})")
+from rulelearning.data.labels import Column, Ranked, dense, firsts, folded, match_and_round, positions, value
 
 
 def matches_and_rounds(period: Column) -> tuple[Column, Column] | None:
     """If the periods are 1.1, 1.2, ... 1.10, 2.1 and not decimals: their matches, and the periods in order."""
-    parts = {text: _MATCH_AND_ROUND.fullmatch(text) for text in period.labels if not np.isnan(value(text))}
-    numbers = {text: (int(found[1]), int(found[2])) for text, found in parts.items() if found}
+    numbers = {text: found for text in period.labels if (found := match_and_round(text))}
+    other_numbers = any(text not in numbers and not np.isnan(value(text)) for text in period.labels)
     rounds = {number for _, number in numbers.values()}
     counting = rounds >= {1, 2} and (0 not in rounds or 10 in rounds)
-    if len(numbers) < len(parts) or not counting or isinstance(period.labels[0], Ranked):
+    if other_numbers or not counting or isinstance(period.labels[0], Ranked):
         return None
     matches = [str(numbers[text][0]) if text in numbers else text for text in period.labels]
     labels = [Ranked.at(x, numbers[x][0] * 1e6 + numbers[x][1]) if x in numbers else x for x in period.labels]

@@ -26,6 +26,8 @@ class Log:
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    practice_chosen: bool = False
+    """Whether a condition has settled which practice periods are read."""
 
 
 @dataclass(frozen=True)

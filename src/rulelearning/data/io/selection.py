@@ -12,7 +12,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.sheets import UNCOMPUTED
 from rulelearning.core.words import listing
 from rulelearning.data.experiment import MOST_SLOTS
-from rulelearning.data.io.conditions import satisfied, terms
+from rulelearning.data.io.conditions import Term, satisfied, terms
 from rulelearning.data.io.formats import ztree
 from rulelearning.data.io.formats.otree_progress import UNREACHED
 from rulelearning.data.io.order import matches_and_rounds
@@ -20,7 +20,7 @@ from rulelearning.data.io.request import column_option, is_private
 from rulelearning.data.io.rows import KEYS, Log, Rows
 from rulelearning.data.io.structure import noticed
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import BLANKS, NO, SPREADSHEET_ERROR, YES, Column, folded, value
+from rulelearning.data.labels import BLANKS, NO, SPREADSHEET_ERROR, YES, Column, folded, match_and_round, value
 
 
 def gathered(tables: list[Table]) -> Rows:
@@ -87,6 +87,11 @@ def _field(table: Table, name: str) -> list[str]:
     return table.fields().get(name.lower() if name not in table.header else name) or table.parts(name)
 
 
+def _terms(table: Table, name: str, values: list[str], column: Column) -> list[Term]:
+    is_period = _field(table, name) == table.fields()["period"]
+    return terms(values, column.labels, matches=is_period and matches_and_rounds(column) is not None)
+
+
 def _check_conditions(tables: list[Table]) -> None:
     """A value that no file has is a slip, unless it is the other value of a flag."""
     for name, values in {name: x for table in tables for name, x in table.request.where.items()}.items():
@@ -94,7 +99,7 @@ def _check_conditions(tables: list[Table]) -> None:
         column = Column.stacked([table.column(_field(table, name)).used() for table in asked])
         parts = _field(asked[0], name)
         flag = any(parts == fields for key, fields in asked[0].markers().items() if key not in ("treatment", "config"))
-        for term in terms(values, column.labels):
+        for term in _terms(asked[0], name, values, column):
             if not term.hits.any() and not (flag and folded(term.text) in YES | NO):
                 wanted = f"{name} {'= ' * (term.sign in ('=', '..', '!='))}{term.text}"
                 present = listing(text for text in column.ordered()[0].labels if text)
@@ -117,7 +122,7 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
     for name, values in table.request.where.items():
         column = table.column(parts := _field(table, name))
         _refuse_broken_cells(table, parts, kept)
-        condition = terms(values, column.labels)
+        condition = _terms(table, name, values, column)
         kept &= satisfied(condition)[column.codes]
         # Rows that are asked for by name are kept, though they would be left out.
         named = [key for key in ("bot", "demo", "practice", "timeout") if parts == markers.get(key)]
@@ -125,6 +130,7 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
             named.append("demo")
         if parts == fields["period"] and any(term.lowest < 1 for term in condition):
             named.append("practice")
+        log.practice_chosen |= "practice" in named
         columns = {key: column for key, column in columns.items() if key not in named}
     log.counts["filtered"] += before - int(kept.sum())
     log.notes += table.notes
@@ -144,8 +150,9 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
         starts_runs = "run" not in columns and "run" not in table.request.columns
         if starts_runs:
             columns["run"] = split[0]
+        example = next(text for text in split[1].labels if (match_and_round(text) or (0, 0))[1] == 2)
         log.warnings.append(
-            f"Periods such as 1.2 are read as match and round{', and each match as a run' * starts_runs}."
+            f"Periods such as {example} are read as match and round{', and each match as a run' * starts_runs}."
         )
     return {name: column.take(kept) for name, column in columns.items()}, np.flatnonzero(kept)
 

@@ -12,15 +12,16 @@ from rulelearning.core.arrays import Ints, counting
 from rulelearning.core.cells import label
 from rulelearning.data.columns import categorical, structure
 from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.io.formats.ztree import like_practice
 from rulelearning.data.io.order import reads_back
 from rulelearning.data.io.panel import numbered_runs
 from rulelearning.data.io.request import FURTHER_SYNONYMS, MARKERS, SYNONYMS
-from rulelearning.data.labels import dense, squeezed
+from rulelearning.data.labels import Column, dense, squeezed
 
 Coded = tuple[Sequence[str], Ints]
 ORIGIN, SIMULATED = "origin", "simulated"
 """The column and the word by which a file of simulated choices stays labelled."""
-_NUMBERED = ("session", "run", "period", "subject", "group", "partner", "count")
+_NUMBERED = ("session", "run", "period", "subject", "group", "partner", "count", "practice")
 
 
 def frame(data: Experiment) -> pd.DataFrame:
@@ -101,6 +102,8 @@ def _tidy(data: Experiment) -> dict[str, Coded]:
     ]:
         if not reads_back(columns[name][0], starts):
             columns[f"{name}_label"], columns[name] = columns[name], (list(map(str, numbers)), columns[name][1])
+    if like_practice(*(Column(codes, list(labels)) for labels, codes in (columns["session"], columns["period"]))).any():
+        columns["practice"] = (["0"], np.zeros_like(data.action, dtype=np.int64))
     if any(side.role is not None for side in data.sides):
         columns["role"] = named("role")
     columns["action"] = actions(data.action, lambda side: side.actions)

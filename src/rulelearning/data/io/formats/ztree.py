@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rulelearning.core.arrays import Bools
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.io.request import Request, column_option
@@ -21,6 +22,7 @@ Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""
 
 _VARIABLE = re.compile(r"[^\W\d][\w\[\], .]*")
+_SESSION = re.compile(r"(?<![0-9])[0-9]{6}_[0-9]{4}(?![0-9])")
 _KEYS = {
     "session": "session",
     "run": "treatment",
@@ -84,6 +86,15 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
         typed=False,
         notes=[f"The choices are from table {chosen[0]}, treatment {listing(kept)} (of {listing(treatments)})."],
     )
+
+
+def like_practice(sessions: Column, periods: Column) -> Bools:
+    """The rows that are numbered as z-Tree numbers practice: below 0, or at 0 in a session with one of its names."""
+    number = np.array([value(text) for text in periods.labels])[periods.codes]
+    if not ((number <= 0).any() and (number >= 1).any()):
+        return np.zeros(len(number), dtype=bool)
+    named = np.array([bool(_SESSION.search(text)) for text in sessions.labels])[sessions.codes]
+    return np.asarray((number < 0) | (named & (number == 0)))
 
 
 def adapted(table: Table) -> Table:
