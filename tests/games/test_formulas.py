@@ -171,6 +171,8 @@ def test_the_digest_tells_formulas_apart_by_their_payoffs():
         ({"payoff": "median"}, "odd number"),
         ({"payoff": "3"}, "every payoff is 3"),
         ({"payoff": 3}, "quotation marks"),
+        ({"payoff": "2 * min - own"}, 'mean "minimum"'),
+        ({"payoff": "sum - own"}, 'mean "total"'),
         ({"payoff": None, "payoffs": "own"}, "a formula as payoff"),
         ({"payoff": None, "closest_to": "mean"}, "and a prize"),
         ({"payoff": None, "closest_to": "own", "prize": 1}, 'unknown name "own"'),

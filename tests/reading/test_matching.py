@@ -97,3 +97,10 @@ def test_messages_about_unknown_partners_give_each_way_out(frame, game):
     (warning,) = read(frame.assign(group=[1, 1, 2, 3] * 2), game).reading.warnings
     assert warning.startswith("For 4 choices")
     assert "partner_action=FIELD" in warning
+
+
+def test_a_session_of_just_the_games_players_is_a_group(frame):
+    good, frame = Game(actions=[0, 1], players=4, payoff="total - 2 * own"), frame.assign(action=[0, 1, 1, 1] * 2)
+    assert read(frame, good, feedback="group").digest == read(frame.assign(group=1), good, feedback="group").digest
+    with pytest.raises(DataError, match="number of players, and who was in which group"):
+        read(frame.assign(payoff=[3, 1, 1, 9] * 2), good)

@@ -115,7 +115,10 @@ def _table_players(place: str, players: object, statistic: object) -> int:
 
 def _players(place: str, players: object) -> int:
     if not (2 <= number(players) <= 10**6 and number(players).is_integer()):
-        raise DataError(f"{place} has players = {players!r:.60}. Give the size of a group, from 2 to a million.")
+        raise DataError(
+            f"{place} has players = {players!r:.60}. Give the size of a group: from 2 to a million, or with a formula "
+            f"to {by_formula.MOST_PLAYERS:,}."
+        )
     return int(number(players))
 
 

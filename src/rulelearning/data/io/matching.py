@@ -29,10 +29,12 @@ def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback
     grouped = "group" in rows and not rows["group"].among(BLANKS).all()
     group = _groups(data, rows, slot) if grouped else None
     partner = scattered(_partners(data, rows, slot), slot, n_slots) if "partner" in rows else None
-    # A session of two is a pair, and one that is named by the groups' field is a group.
-    named_so = feedback == "group" and "group" in squeezed(rows.log.fields.get("session"))
+    # A session of two is a pair, and one that has the groups' field or the game's players is a group.
+    one_group = feedback == "group" and (
+        "group" in squeezed(rows.log.fields.get("session")) or _sessions_are_groups(data)
+    )
     pairs = feedback == "partner" and partner is None and met is None and data.n_subjects.max() == 2
-    if group is None and (named_so or pairs):
+    if group is None and (one_group or pairs):
         group = np.zeros(n_slots, dtype=np.int32)
     if feedback == "group" and group is None:
         raise DataError(
@@ -54,6 +56,11 @@ def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback
     paired = (partner is not None or met is not None) and bool((data.n_subjects != 2).any())
     divided = group is not None and bool(group.max() > 0)
     return replace(data, feedback=feedback or (None if paired or divided else "session"))
+
+
+def _sessions_are_groups(data: Experiment) -> bool:
+    players = np.array([side.players for side in data.sides])[data.side]
+    return np.array_equal(players, np.repeat(data.n_subjects, data.n_subjects * data.n_periods))
 
 
 def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:

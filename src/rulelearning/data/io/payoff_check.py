@@ -64,6 +64,8 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
             rows.log.warnings.append(f"{where} It is in other units: {line[0]:.4g} × the game's {line[1]:+.4g}.")
             return
     hint = "Check that the matrix is not transposed (its rows are one's own actions), and who met whom."
+    if data.sides[data.side[slot[row]]].in_groups:
+        hint = "Check the game's payoffs and its number of players, and who was in which group."
     if binding:
         raise rows.error(row, f"{problem} {hint} To skip the check, add {column_option('payoff', '')}.")
     rows.log.warnings.append(f"{where} {hint}")

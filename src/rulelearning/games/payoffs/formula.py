@@ -12,6 +12,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 
 MOST_CHARACTERS = 1000
+_USUAL_WORDS = {"min": "minimum", "max": "maximum", "sum": "total", "average": "mean", "avg": "mean", "players": "n"}
 _AS_TYPED = str.maketrans({"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
 
 
@@ -68,7 +69,8 @@ class Formula:
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         self.names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
         if unknown := sorted(self.names - set(allowed)):
-            raise refusal(f', with the unknown name "{unknown[0]}". {suggestion(unknown[0], allowed)}')
+            meant = _USUAL_WORDS.get(unknown[0], unknown[0])
+            raise refusal(f', with the unknown name "{unknown[0]}". {suggestion(meant, allowed)}')
         self._refusal = refusal
 
     def __call__(self, values: Mapping[str, Any]) -> Floats:
