@@ -77,3 +77,9 @@ def test_predictions_are_written_beside_the_fit(run, cournot):
     assert "this command uses" in run(f"{command} new.csv -o new.csv").err
     assert "End the name with .csv, .dta or .xlsx" in run(f"{command} p.sav").err
     assert "cannot go with --by" in run(f"{command} p.csv --by session").err
+
+
+@pytest.mark.parametrize("format", ["markdown", "csv"])
+def test_a_forecast_carries_the_notes_on_the_fitted_data(run, format):
+    run("fit demo/choices.csv -m cournot --where period=1..6 -o fit.json")
+    assert "filtered rows" in run(f"forecast fit.json design.toml --simulations 2 --format {format}").out

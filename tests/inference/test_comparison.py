@@ -176,3 +176,12 @@ def test_every_compared_fit_is_whole():
     assert table.loglik["cournot+inertia"] == pytest.approx(fit.model.likelihood(DATA)(fit.params), abs=1e-9)
     assert fit.predict().shape == (480, 3)
     assert fit.test("no-inertia", jobs=1).null_loglik == pytest.approx(table.loglik["cournot"])
+
+
+def test_a_comparison_says_where_a_models_nash_prior_is_from_the_logit_branch():
+    payoffs = np.random.default_rng(0).random((20, 20)) * (1 - np.eye(20))
+    frame = pd.DataFrame({"period": [1, 1, 2, 2], "subject": [1, 2, 1, 2], "action": [3, 5, 7, 3]})
+    data = rl.read(frame, rl.Game(payoffs, range(20)))
+    for rival, times in {"nash": 1, "cournot": 0}.items():
+        table = rl.compare(data, ["uniform", rival], hold_out="none", **QUICK)
+        assert rl.table(table, format="markdown").count("logit branch") == times
