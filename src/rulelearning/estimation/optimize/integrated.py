@@ -10,7 +10,7 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats
 from rulelearning.estimation.optimize.effort import FULL, Effort
-from rulelearning.estimation.optimize.local import Maximum, Objective, local_search, steps_from
+from rulelearning.estimation.optimize.local import FINE, Maximum, Objective, local_search, steps_from
 from rulelearning.estimation.optimize.multistart import Search, Start
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
@@ -75,15 +75,14 @@ class IntegratedSearch(Search):
             values[sds] = np.where(values[sds] > 0, values[sds], _FIRST_SD)
             starts.append(self.start_at(values))
         whole = effort.first >= FULL.first // 2 and effort.perturbations > FULL.perturbations // 4
-        starts += [
-            (self.space, point) for point in self.space.draw(self.rng, max(effort.first // 4 * whole, not starts))
-        ]
+        fresh = effort.first // 4 if whole else 0 if starts else 1
+        starts += [(self.space, point) for point in self.space.draw(self.rng, fresh)]
         self._planned = len(starts) + 2
         reached = self._in_turn([(blank, start, 1) for start in starts], effort.tolerance, precise=not whole)
         if whole:
             reached = self._again(reached)
         self.likelihood, best, agreed = reached[0]
-        if whole:
+        if effort.final <= FINE:  # A fit reports its log-likelihood however short its search was. A refit does not.
             best = self._without_spreads(best, sds)
         lower = [(found._replace(loglik=min(found.loglik, best.loglik)), times) for _, found, times in reached[1:]]
         self.ends += [found.loglik for found, times in [(best, agreed), *lower] for _ in range(times)]
