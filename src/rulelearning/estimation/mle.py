@@ -27,6 +27,7 @@ from rulelearning.models import integration, nesting
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.parameters.entries import require_estimable
 from rulelearning.parameters.map import Values
+from rulelearning.parameters.space import Space
 
 METHODS = ("multistart", "annealing")
 SERIAL = Workers(1)
@@ -44,6 +45,15 @@ def lift(likelihood: Likelihood, values: Mapping[str, float]) -> list[Floats]:
     inside[blank] = typical[blank]
     inside[masses] = 0.8 * exact[masses] + 0.2 * typical[masses]
     return [exact, inside]
+
+
+def _beside_fixed(likelihood: Likelihood, values: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, float]:
+    """A simpler model's values with the fixed ones. A mass or a gain makes room for one that is fixed in its cell."""
+    parameters, joined = likelihood.parameters, {**values, **fixed}
+    if all(values.get(name, x) == x for name, x in fixed.items()):
+        return joined
+    nearest = parameters.named(Space(parameters, fixed).nearest(parameters.vector(joined, checked=False)))
+    return {name: nearest[name] for name in joined}
 
 
 def new_search(
@@ -103,7 +113,7 @@ def _search(
         free = {own for name, own in embedding.sources.items() if name not in fixed}
         inherited = {name: value for name, value in embedding.back(fixed).items() if name not in free}
         simpler = _search(part, inherited, seed, effort, workers, done)
-        exact, inside = lift(likelihood, embedding.carry(simpler.named) | dict(fixed))
+        exact, inside = lift(likelihood, _beside_fixed(likelihood, embedding.carry(simpler.named), fixed))
         known += (
             [inside]
             if model.random_unit or not model.formulas

@@ -25,6 +25,7 @@ from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.model import Model
 from rulelearning.models.posterior import predictions
 from rulelearning.parameters.map import Values
+from rulelearning.parameters.regressors import level_name
 from rulelearning.parameters.space import Space
 
 Unit = Literal["subject", "session"]
@@ -112,6 +113,17 @@ def _fit_one(
     return replace(fit, source=Likelihood(model, streams), searches={}), predictions(fit.likelihood, fit.vector)
 
 
+def _require_first_levels(model: Model, parts: Sequence[Streams], by: Unit) -> None:
+    """Shifts are measured from a column's first level, so without it they would count a parameter twice."""
+    for part in parts if model.columns else ():
+        for term, codes in Likelihood(model, part).parameters.regressors.table.items():
+            if term.kind == "shift" and codes.min() > 0:
+                raise ModelError(
+                    f"Shifts are measured from {level_name(term, model.levels[term.label][0])}, which some {by}s "
+                    f'lack. Leave "{term.label}" out of the formula, or fit all {by}s together.'
+                )
+
+
 def _aggregate(parts: Sequence[Streams], predicted: Sequence[Floats]) -> float:
     keys = np.concatenate([part.round * len(part.sides) + part.side for part in parts])
     pool, counts = np.unique(keys, return_inverse=True)[1], np.concatenate([part.counts for part in parts])
@@ -143,6 +155,7 @@ def fit_separately(
         own = [streams.only(stream) for stream in range(len(streams))] if by == "subject" else [streams]
         rows += [(label, first + place) for place, part in enumerate(own) if part.counts.any()]
         parts += [part for part in own if part.counts.any()]
+    _require_first_levels(model, parts, by)
     results = workers.map(partial(_fit_one, model, fixed, search), parts, f"Fitting each {by}")
     ids = pd.DataFrame(
         {"session": [label for label, _ in rows], "subject": data.ids("subject")[[row for _, row in rows]]}

@@ -60,7 +60,7 @@ def restriction(full: Model, null: Hypothesis) -> tuple[Model, Mapping[str, floa
 
 def _without(full: Model, name: str) -> Model:
     if name.casefold() in map(str.casefold, full.columns):
-        return full.with_formulas([formula.without(name) for formula in full.formulas])
+        return nesting.without_column(full, name)
     fewer = tuple(
         replace(mix, added=tuple(rule for rule in mix.added if rule.name.lower() != name)) for mix in full.types
     )
@@ -80,9 +80,8 @@ def restrict(full: Likelihood, fixed: Mapping[str, float], null: Hypothesis) -> 
     if own is full.model:
         small, inherited = full, dict(fixed)
     else:
-        small = full.of_model(
-            replace(own, level=full.level, rescale=full.model.rescale, constant=full.model.constant, levels={})
-        )
+        settled = {name: getattr(full.model, name) for name in ("level", "rescale", "constant", "levels")}
+        small = full.of_model(replace(own, **settled))
         # In a model that is not nested, a parameter of the same name is another parameter.
         embedding = nesting.embed(small, full) or nesting.Embedding()
         free = {source for name, source in embedding.sources.items() if name not in fixed}

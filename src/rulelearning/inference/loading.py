@@ -78,6 +78,8 @@ def _with_data(
         evidence={name: kind for name, kind in evidence.items() if name in fit.own_rules},
     )
     likelihood = model.likelihood(data)
+    if likelihood.streams.counts.sum() != fit.n_choices:
+        raise ModelError(f"{path} is the fit of one subject, and does not say of which. Load it without its data.")
     likelihood = integration.refine(likelihood, values := likelihood.parameters.vector(fit.values), likelihood.jobs)[0]
     slack = 1e-6 * (1 - fit.loglik) + 8 * max(fit.integration_error, integration.tolerance(1, 1)) * (
         likelihood.nodes is not None

@@ -94,7 +94,7 @@ def permutation_test(
     """The p-value of a column's having no effect, and the least possible one; None where it varies within clusters."""
     uses = {base: term for base, terms in full.parameters.layout.terms.items() for term in terms if term.uses(column)}
     term = next(iter(uses.values()))._replace(columns=(column,))
-    if (values := assigned(term, full, clusters)) is None:
+    if (values := assigned(term, full, clusters)) is None or not np.ptp(values):
         return None
     entries, point, linear = null.likelihood.parameters.entries, null.space.nearest(null.values), term.kind == "linear"
     moved = [[e.base == base and e.is_value and name not in null.fixed for base in uses] for name, e in entries.items()]

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from rulelearning.core.arrays import Bools
 from rulelearning.core.cells import MISSING
 from rulelearning.core.parallel import running
+from rulelearning.data.streams import Streams
 from rulelearning.estimation.fit import Fit, Summary
 from rulelearning.inference import covariance
 from rulelearning.inference.effects import effects
@@ -17,6 +19,13 @@ PLAINLY = 0.01
 """Below this p-value, a pooled fit says that its subjects differ."""
 
 
+def _subjects(streams: Streams, runs: Bools) -> int:
+    """How many take part in some runs, at the population level."""
+    data, within = streams.data, runs[np.cumsum(streams.opens_run) - 1][streams.cell_of_slot]
+    first = data.subject_starts[streams.session[streams.stream[streams.cell_of_slot]]]
+    return len(np.unique((first + data.slot_positions())[within]))
+
+
 def _sizes(fit: Fit) -> dict[str, dict[str, Any]]:
     streams, layout, sizes = fit.likelihood.streams, fit.likelihood.parameters.layout, {}
     starts = streams.run_starts[:-1]
@@ -25,7 +34,7 @@ def _sizes(fit: Fit) -> dict[str, dict[str, Any]]:
         choices = np.add.reduceat(streams.counts.sum(axis=1), starts)
         for code, level in enumerate(layout.levels[term.label]):
             own = np.unique(streams.stream[starts][codes == code])
-            subjects = len(own) if fit.level == "individual" else int(fit.data.n_subjects[streams.session[own]].sum())
+            subjects = len(own) if fit.level == "individual" else _subjects(streams, codes == code)
             sizes[level_name(term, level)] = {
                 "choices": int(choices[codes == code].sum()),
                 "subjects": fit.sample.subjects and subjects,
@@ -34,9 +43,16 @@ def _sizes(fit: Fit) -> dict[str, dict[str, Any]]:
     return sizes
 
 
+def _tested(fit: Fit) -> list[str]:
+    """The columns that have a term which is not fixed."""
+    entries = fit.likelihood.parameters.entries
+    terms = {entries[name].term for name in fit.values if name not in fit.fixed}
+    return [column for column in fit.model.columns if any(term and term.uses(column) for term in terms)]
+
+
 def summarise(fit: Fit) -> Summary:
     with running(fit.likelihood.jobs, None, False) as workers:
-        tests = {column: test(fit, f"no-{column}", 0, fit.seed, workers, None) for column in fit.model.columns}
+        tests = {column: test(fit, f"no-{column}", 0, fit.seed, workers, None) for column in _tested(fit)}
         differing = differing_subjects(fit)
         return Summary(
             errors=covariance.standard_errors(fit),

@@ -186,7 +186,7 @@ class Model:
             require_partners(data, level)
         terms = [term for own in self.terms(MOST_ACTIONS).values() for term in own if term.kind in ("cells", "shift")]
         terms = list({term.label: term for term in terms}.values())
-        levels = {term.label: self.levels.get(term.label) or regressors.levels_of(term, data) for term in terms}
+        levels = {term.label: self.levels.get(term.label) or regressors.several_levels(term, data) for term in terms}
         rescale = True if self.rescale is None else self.rescale
         same = (level, rescale, levels) == (self.level, self.rescale, self.levels)
         return self if same else replace(self, level=level, rescale=rescale, levels=levels)
@@ -227,12 +227,21 @@ class Model:
                 aliases.setdefault(name, []).append(self.full_name(k, name))
         terms = terms_by_parameter(self.formulas, aliases, self.constant)
         if self.type_names:
+            self._require_shifts_of_others(self.share_names[-1], terms)
             # These shares sum to 1, so all have the cells that any has, and the last is what shifts are measured from.
             cells = [term for name in self.share_names for term in terms.get(name, ()) if term.kind == "cells"][:1]
             for name in self.share_names:
                 shifts = [term for term in terms.get(name, ()) if term.kind != "cells" and name != self.share_names[-1]]
                 terms[name] = cells + shifts
         return {name: own for name, own in terms.items() if own}
+
+    def _require_shifts_of_others(self, last: str, terms: Mapping[str, Sequence[Term]]) -> None:
+        others = {term for name in self.share_names[:-1] for term in terms.get(name, ())}
+        if lone := [term for term in terms.get(last, ()) if term.kind != "cells" and term not in others]:
+            raise ModelError(
+                f'Shares shift in log-ratios to the last, so {last} cannot itself move with "{lone[0].label}". '
+                "Name the other shares in the formula, or list the types in another order."
+            )
 
     def layout(self, sides: Sequence[Side]) -> Layout:
         """The parameters in these games, on the model's payoff scale."""

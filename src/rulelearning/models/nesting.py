@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rulelearning.games.validation import MOST_ACTIONS
 from rulelearning.models.catalogue import RIVALS, alone
 from rulelearning.models.likelihood import Likelihood
 from rulelearning.models.mix import Mix
 from rulelearning.models.model import Model
 from rulelearning.parameters.entries import Entry
-from rulelearning.parameters.formulas import ALL
+from rulelearning.parameters.formulas import ALL, Formula
 from rulelearning.rules.families.evidence import EvidenceRule, NamedEvidenceRule
 from rulelearning.rules.families.strategies import TREMBLE, Strategy
 from rulelearning.rules.rule import Rule
@@ -202,6 +203,14 @@ def with_types(model: Model, types: tuple[Mix, ...]) -> Model:
     known = {ALL, *plain.declared(), *(name for mix in types for name in mix.parameters())}
     formulas = [f._replace(parameters=tuple(name for name in f.parameters if name in known)) for f in model.formulas]
     return plain.with_formulas([formula for formula in formulas if formula.parameters])
+
+
+def without_column(model: Model, column: str) -> Model:
+    """Less every use of a column. A term that was a shift beside its cells stays one, so that the model is nested."""
+    plain = model.with_formulas([formula.without(column) for formula in model.formulas])
+    kept = [Formula((name,), tuple(terms)).without(column) for name, terms in model.terms(MOST_ACTIONS).items()]
+    spelt_out = model.with_formulas(kept)
+    return plain if plain.terms(MOST_ACTIONS) == spelt_out.terms(MOST_ACTIONS) else spelt_out
 
 
 def parts(model: Model) -> list[Model]:

@@ -94,6 +94,10 @@ def _term(text: str, *, first: bool) -> Term:
     return Term("cells" if first else "shift", columns, any(found and found[1] for found in factors))
 
 
+def without_type(name: str) -> str:
+    return re.sub(r"^type\d+\.", "", name)
+
+
 def terms_by_parameter(
     formulas: Sequence[Formula], aliases: Mapping[str, Sequence[str]], constant: Collection[str]
 ) -> dict[str, list[Term]]:
@@ -105,7 +109,7 @@ def terms_by_parameter(
             if name.lower() not in spelt:
                 raise ModelError(f'In "{formula}" there is no parameter "{name}". {suggestion(name, aliases)}')
             for parameter in spelt[name.lower()]:
-                terms = [] if name == ALL and parameter in constant else formula.terms
+                terms = [] if name == ALL and {parameter, without_type(parameter)} & set(constant) else formula.terms
                 for term in terms:
                     own = found.setdefault(parameter, [])
                     if term.kind == "cells" and any(each.kind == "cells" and each != term for each in own):

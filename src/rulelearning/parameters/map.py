@@ -17,6 +17,7 @@ from rulelearning.core.arrays import Floats, Ints
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.parameters.entries import Layout, Regressors, declare
+from rulelearning.parameters.formulas import without_type
 from rulelearning.parameters.parameter import SMALLEST_MASS
 from rulelearning.parameters.transforms import shift
 
@@ -123,10 +124,11 @@ class ParameterMap:
         return np.flatnonzero((self._source == place).any(axis=(1, 2))[self.regressors.pattern])
 
     def places(self, name: str) -> list[int]:
-        """That of a name. A parameter that has cells stands for them all."""
+        """That of a name. A parameter stands for all its cells, and one without a type for that of every type."""
         if name in self.index:
             return [self.index[name]]
-        if found := [i for i, entry in enumerate(self.entries.values()) if entry.base == name and entry.is_value]:
+        entries = enumerate(self.entries.values())
+        if found := [i for i, e in entries if e.is_value and name in (e.base, without_type(e.base))]:
             return found
         raise ModelError(f'{self.layout.model} has no parameter "{name}". {suggestion(str(name), self.names)}')
 
@@ -138,15 +140,16 @@ class ParameterMap:
                 "such as fit.params."
             )
         numbers: dict[str, float] = {}
+        widths: dict[str, int] = {}
         for name, value in values.items():
             try:
                 number = math.nan if value is None else float(value)
             except (TypeError, ValueError):
                 raise ModelError(f"{name} is {value!r}. Give a number.") from None
-            if name in self.index:
-                numbers[name] = number
-            else:
-                numbers = {self.names[i]: number for i in self.places(name)} | numbers
+            # Where two names stand for one value, the narrower holds.
+            for own in (meant := [self.names[i] for i in self.places(name)]):
+                if len(meant) <= widths.get(own, len(meant)):
+                    numbers[own], widths[own] = number, len(meant)
         return numbers
 
     def vector(self, values: Values, *, checked: bool = True) -> Floats:
@@ -184,10 +187,15 @@ class ParameterMap:
         return {name: (p.low, math.inf if i in self.gains else p.high) for i, (name, p) in bounds}
 
     def room(self, vector: Floats, place: int) -> float:
-        """The largest value that one parameter can take beside the others."""
+        """The largest value that one parameter can take beside the others. Named shares that sum to 1 give way."""
         if place in self.gains:
             return self.bounds[place].high / max(1 - vector[self.gains[place]].min(), 1e-6)
-        left = [1 - vector[list(group)].sum() + vector[place] for group in self.mass_groups if place in group]
+        totals = {group: vector[list(group)].sum() for group in self.mass_groups if place in group}
+        left = [
+            1 - total + vector[place]
+            for group, total in totals.items()
+            if group not in self.closed_groups or total < 1 - SMALLEST_MASS
+        ]
         return max(min(left), 0.0) if left else self.bounds[place].high
 
     @property

@@ -55,7 +55,11 @@ def _cells(term: Term, data: Experiment) -> tuple[Floats, list[Level]]:
 
 
 def levels_of(term: Term, data: Experiment) -> list[Level]:
-    if len(levels := _cells(term, data)[1]) < 2:
+    return _cells(term, data)[1]
+
+
+def several_levels(term: Term, data: Experiment) -> list[Level]:
+    if len(levels := levels_of(term, data)) < 2:
         raise DataError(f'"{term.label}" is the same for every choice, so nothing can vary by it. Name another column.')
     return levels
 

@@ -37,7 +37,7 @@ class Effects(NamedTuple):
 def _test_note(fit: Fit, column: str) -> str:
     test, clusters = fit.summary.tests[column], counted(fit.sample.clusters, fit.sample.cluster_noun)
     if test["method"] not in ("permutation", "score"):
-        return f'{column} varies within only {clusters}, so its test must be simulated: test the null "no-{column}".'
+        return f'With {clusters}, no clustered test of {column} applies. To simulate one, test the null "no-{column}".'
     how = f"permuting it among {clusters}" if test["method"] == "permutation" else f"the score test, over {clusters}"
     least = f" So few allow no p-value below {test['least']:.3g}." * (test["least"] > 0.01)
     return f"Test that {column} has no effect: {p_text(test['p'])}, by {how}.{least}"
