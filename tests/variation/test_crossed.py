@@ -127,3 +127,18 @@ def test_each_role_counts_its_own_subjects_at_the_population_level():
     fit = rl.model("cournot", vary="nu1 ~ role", level="population").fit(played, **QUICK)
     counts = played.to_frame().drop_duplicates(["session", "subject"]).groupby("role", observed=True).size()
     assert np.array_equal([size["subjects"] for size in fit.summary.sizes.values()], counts)
+
+
+@pytest.mark.parametrize("formula", ["nu1 ~ game", "nu1 ~ shift(game)"])
+def test_posterior_means_follow_a_value_that_changes_between_runs(formula):
+    """With an sd of 0, each subject's value in a game is that game's."""
+    second = {"nu1[game=a]": 1, "nu1[game=b]": 2.5} if "shift" not in formula else {"nu1": 1, "nu1~game=b": math.log(4)}
+    fit = rl.model("cournot", vary=f"{formula} + (1|subject)").fit(
+        data(1), fix=second | {"sd(nu1|subject)": 0}, **QUICK
+    )
+    rows = fit.augment()
+    assert rows["nu1"].tolist() == pytest.approx(np.where(rows["game"] == "a", 1, 2.5))
+    assert fit.individuals()["nu1"].tolist() == pytest.approx([1.75] * 16)
+    assert fit.spread()["mean"].tolist() == pytest.approx([1.75] if "shift" in formula else [1, 2.5])
+    marks = [set(line.get_xdata().round(9)) for line in rl.plot.spread(fit).axes[0].lines]
+    assert marks == ([{1.75}] if "shift" in formula else [{1}, {2.5}])

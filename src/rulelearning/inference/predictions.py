@@ -11,6 +11,7 @@ from rulelearning.data.experiment import MISSING
 from rulelearning.data.io.own_rows import own_rows
 from rulelearning.data.paths import action_labels
 from rulelearning.estimation.fit import Fit
+from rulelearning.models.posterior import means_by_run
 
 
 def augment(fit: Fit) -> pd.DataFrame:
@@ -29,8 +30,8 @@ def augment(fit: Fit) -> pd.DataFrame:
         added += [("type", types.idxmax(axis=1).to_numpy()[stream])]
         added += [(f"posterior_{name}", own.to_numpy()[stream]) for name, own in types.items()]
     if fit.model.random_unit:
-        means = fit.individuals().drop(columns=["session", "subject"], errors="ignore")
-        added += [(str(name), own.to_numpy()[fit.likelihood.unit_of_stream[stream]]) for name, own in means.items()]
+        means, run = means_by_run(fit.likelihood, fit.vector), np.cumsum(streams.opens_run)[cells] - 1
+        added += [(str(name), own.to_numpy()[run]) for name, own in means.items()]
     chosen = predicted.columns.get_indexer(pd.Index(action_labels(data, data.side[slots], data.action[slots])))
     added += [(f"p_{action}", own) for action, own in zip(predicted.columns, table.T, strict=True)]
     added += [("p_chosen", np.where(chosen == MISSING, np.nan, table[np.arange(len(table)), chosen]))]

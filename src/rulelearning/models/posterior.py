@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.arrays import Floats, counting, offsets, places_by
+from rulelearning.core.arrays import Bools, Floats, Ints, counting, offsets, places_by
 from rulelearning.core.errors import ModelError
 from rulelearning.data.streams import Streams
 from rulelearning.models import integration
@@ -86,48 +86,63 @@ def _random(likelihood: Likelihood) -> list[str]:
 
 
 def _in_own_units(likelihood: Likelihood, values: Floats, name: str) -> Floats:
-    """One parameter from streams' values, in their first variant. They hold the gain in place of β1."""
+    """One parameter from streams' values, which hold the gain in place of β1."""
     layout = likelihood.parameters.layout
-    own = values[:, :, 0, place := layout.columns.index(name)]
+    own = values[..., place := layout.columns.index(name)]
     beta0 = next((beta0 for beta0, beta1 in layout.gains if beta1 == place), None)
-    return own if beta0 is None else own / np.maximum(1 - values[:, :, 0, beta0], 1e-12)
+    return own if beta0 is None else own / np.maximum(1 - values[..., beta0], 1e-12)
+
+
+def _runs(likelihood: Likelihood) -> tuple[Ints, Ints]:
+    """Each run's stream and variant."""
+    stream, variant = (
+        likelihood.streams.stream[likelihood.streams.run_starts[:-1]],
+        likelihood.parameters.regressors.variant,
+    )
+    return stream, 0 * stream if variant is None else variant
+
+
+def runs_with(likelihood: Likelihood, place: int) -> Bools:
+    """Those in which a named value is used."""
+    stream, variant = _runs(likelihood)
+    return likelihood.parameters.used(place)[likelihood.parameters.regressors.pattern[stream], variant]
+
+
+def means_by_run(likelihood: Likelihood, values: Floats) -> pd.DataFrame:
+    """Each random parameter's posterior mean in each run, by the run's unit."""
+    names, likelihood, rows = _random(likelihood), integration.refine(likelihood, values)[0], []
+    for block, part in zip(likelihood.blocks, likelihood.candidates(values), strict=True):
+        weights = part.node_posterior[block.unit, :, None]
+        rows.append(np.dstack([(weights * _in_own_units(likelihood, part.values, n)).sum(axis=1) for n in names]))
+    stream, variant = _runs(likelihood)
+    return pd.DataFrame(np.concatenate(rows)[stream, variant], likelihood.unit_of_stream[stream], names)
 
 
 def individuals(likelihood: Likelihood, values: Floats) -> pd.DataFrame:
-    names, likelihood, rows = _random(likelihood), integration.refine(likelihood, values)[0], []
-    for block, part in zip(likelihood.blocks, likelihood.candidates(values), strict=True):
-        weights = part.node_posterior[block.unit]
-        rows.append(np.column_stack([(weights * _in_own_units(likelihood, part.values, n)).sum(axis=1) for n in names]))
-    table = pd.concat([stream_ids(likelihood.streams), pd.DataFrame(np.concatenate(rows), columns=names)], axis=1)
-    if likelihood.model.random_unit == "subject":
-        return table
-    return table.groupby("session", sort=False)[names].mean().reset_index()
+    means, ids = means_by_run(likelihood, values).groupby(level=0).mean(), stream_ids(likelihood.streams)
+    if likelihood.model.random_unit == "session":
+        ids = ids[["session"]].drop_duplicates(ignore_index=True)
+    return pd.concat([ids, means], axis=1)
 
 
 def draws(likelihood: Likelihood, values: Floats, count: int = 2000) -> dict[str, Floats]:
     """Evenly spread values of each random parameter over the population; apart for each of its cells."""
-    parameters, found = likelihood.parameters, {}
+    parameters, found, runs = likelihood.parameters, {}, np.array(_runs(likelihood))
     rng, quantiles = np.random.default_rng(0), np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)])
     z = np.column_stack([rng.permutation(quantiles) for _ in _random(likelihood)])[:, None]
     for name in _random(likelihood):
         for place in parameters.places(name):
-            entry, pattern = parameters.entries[parameters.names[place]], parameters.regressors.pattern
-            users = parameters.informed_by(place)
-            if not len(users):
-                continue
-            own = parameters.expand(values, pattern[users[np.arange(count) % len(users)]], z).values
-            if entry.term and parameters.regressors.variant is not None:
-                cell = parameters.regressors.table[entry.term] == parameters.layout.levels[entry.term.label].index(
-                    entry.level
-                )
-                own = own[np.arange(count), :, cell[pattern[users[np.arange(count) % len(users)]]].argmax(axis=1), None]
-            found[entry.name] = _in_own_units(likelihood, own, name).ravel()
+            users = np.unique(runs[:, runs_with(likelihood, place)], axis=1)
+            if total := users.shape[1]:
+                stream, variant = users[:, np.arange(count) * max(total, count) // count % total]
+                own = parameters.expand(values, parameters.regressors.pattern[stream], z).values
+                found[parameters.names[place]] = _in_own_units(likelihood, own[np.arange(count), 0, variant], name)
     return found
 
 
 def spread(likelihood: Likelihood, values: Floats) -> pd.DataFrame:
     rows = {
-        name: [own.mean(), own.std(), *np.quantile(own, [0.1, 0.5, 0.9])]
+        name: [own.mean(), (own - own[0]).std(), *np.quantile(own, [0.1, 0.5, 0.9])]
         for name, own in draws(likelihood, values).items()
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "sd", "10%", "50%", "90%"])

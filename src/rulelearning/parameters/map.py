@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulelearning.core.arrays import Floats, Ints
+from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.errors import ModelError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.parameters.entries import Layout, Regressors, declare
@@ -117,11 +117,15 @@ class ParameterMap:
 
         return moved, pullback
 
+    def used(self, place: int) -> Bools:
+        """[pattern, variant]: where a value, which is no shift, is used."""
+        return np.asarray((self._source == place).any(axis=2))
+
     def informed_by(self, place: int) -> Ints:
         """The streams in which a named value is used."""
         if self.bounds[place].kind in ("shift", "sd"):
             return np.arange(len(self.regressors.pattern))
-        return np.flatnonzero((self._source == place).any(axis=(1, 2))[self.regressors.pattern])
+        return np.flatnonzero(self.used(place)[self.regressors.pattern].any(axis=1))
 
     def places(self, name: str) -> list[int]:
         """That of a name. A parameter stands for all its cells, and one without a type for that of every type."""

@@ -54,14 +54,10 @@ def effects(fit: Fit) -> Figure:
     return figure
 
 
-def _by_cell(fit: Fit, means: Floats, cells: list[str]) -> list[Floats]:
-    """The units' posterior means in each cell. A unit that is in several has its mean in the first."""
-    streams, parameters = fit.likelihood.streams, fit.likelihood.parameters
-    unit = pd.factorize(streams.session)[0] if fit.model.random_unit == "session" else np.arange(len(streams))
-    cell = np.full(len(means), -1)
-    for number, name in reversed(list(enumerate(cells))):
-        cell[unit[parameters.informed_by(parameters.index[name])]] = number
-    return [means[cell == number] for number in range(len(cells))]
+def _in_cell(fit: Fit, means: pd.Series[float], cell: str) -> Floats:
+    """The units' posterior means, over their runs in a cell."""
+    runs = posterior.runs_with(fit.likelihood, fit.likelihood.parameters.index[cell])
+    return np.asarray(means[runs].groupby(level=0).mean(), dtype=np.float64)
 
 
 def _distributions(ax: Axes, draws: list[Floats], means: list[Floats], unit: str) -> None:
@@ -91,9 +87,9 @@ def spread(fit: Fit) -> Figure:
         cells.setdefault(split(name)[0], []).append(name)
     labels = {base: [split(name)[1] for name in own] for base, own in cells.items()}
     figure, plots = _stack(fit, f"How {unit}s differ in", labels, 0.9)
-    means = fit.individuals()
+    means = posterior.means_by_run(fit.likelihood, fit.vector)
     for ax, (base, own) in zip(plots, cells.items(), strict=True):
-        _distributions(ax, [draws[name] for name in own], _by_cell(fit, means[base].to_numpy(), own), unit)
+        _distributions(ax, [draws[name] for name in own], [_in_cell(fit, means[base], name) for name in own], unit)
     handles, names = plots[0].get_legend_handles_labels()
     figure.legend(handles[:2], names[:2], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return figure
