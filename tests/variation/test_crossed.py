@@ -142,3 +142,34 @@ def test_posterior_means_follow_a_value_that_changes_between_runs(formula):
     assert fit.spread()["mean"].tolist() == pytest.approx([1.75] if "shift" in formula else [1, 2.5])
     marks = [set(line.get_xdata().round(9)) for line in rl.plot.spread(fit).axes[0].lines]
     assert marks == ([{1.75}] if "shift" in formula else [{1}, {2.5}])
+
+
+@pytest.mark.parametrize("name", [STRATEGIES, "uniform+inertia", "cournot|uniform"])
+def test_separate_fits_leave_the_masses_of_an_absent_cell_blank(name):
+    frame = dilemmas().to_frame().query("session <= 2")
+    two = rl.read(frame, games=dilemmas().games, feedback="partner")
+    varied, plain = (rl.model(name, vary=vary).fit_each(two, "session", **QUICK) for vary in ("all ~ T", ()))
+    for fit, same, absent in zip(varied, plain, "yx", strict=True):
+        assert (fit.loglik, fit.n_parameters) == pytest.approx((same.loglik, same.n_parameters), abs=1e-3)
+        assert fit.params.filter(like=f"[T={absent}]").isna().all()
+        assert f"{fit.loglik:.2f}" in str(fit)
+        assert np.log(fit.augment()["p_chosen"]).sum() == pytest.approx(fit.loglik)
+
+
+def test_one_session_takes_the_gain_of_a_cell_that_it_lacks():
+    likelihood = rl.model("nash-learning", vary="beta0, beta1 ~ T").unplayed(data(1))
+    parameters = likelihood.model.unplayed(data(1).of_session(1)).parameters
+    assert parameters.vector({"beta0": 0.99, "beta1": 50})[parameters.index["beta1[T=2]"]] == 50
+
+
+def test_subjects_of_different_sessions_do_not_share_a_value_by_their_label():
+    with pytest.raises(rl.DataError, match="write session:subject"):
+        rl.model("cournot", vary="nu1 ~ subject").unplayed(data(1))
+    assert len(rl.model("cournot", vary="nu1 ~ session:subject").unplayed(data(1)).parameters.names) == 16 + 1
+
+
+def test_power_knows_the_share_that_is_left_out():
+    design = rl.Design([["pd"] * 2], dilemmas().games, continuation=0.6, subjects=4)
+    truth = {"tremble": 0.1, "share_ALLD": 0.5, "share_GRIM": 0.2}
+    study = rl.power(design, STRATEGIES, truth, sessions=[1], replicates=2, jobs=1)
+    assert study.recovery.loc[(1, "share_TFT"), "true"] == pytest.approx(0.3)

@@ -60,7 +60,9 @@ def estimates(
     reasons = {
         name: causes.get(bounds.kind) or f"it changes no prediction{' with these values fixed' * bool(fixed)}"
         for name, bounds in zip(parameters.names, parameters.bounds, strict=True)
-        if name not in fixed and name not in space.names and (name in space.fixed or bounds.kind != "mass")
+        if name not in fixed
+        and name not in space.names
+        and (name in space.fixed or bounds.kind != "mass" or not len(parameters.informed_by(parameters.index[name])))
     }
     reasons |= dict.fromkeys(_idle(likelihood, space, values), AT_THESE_ESTIMATES)
     return parameters.named(values) | dict(fixed) | dict.fromkeys(reasons, math.nan), reasons

@@ -166,7 +166,7 @@ def maximise(
     return search
 
 
-def _notes_on_games(likelihood: Likelihood) -> list[str]:
+def notes_on_games(likelihood: Likelihood) -> list[str]:
     """Where a game's expected payoffs, or a Nash prior that the model may use, are not those of the definition."""
     types, sides = likelihood.model.types, likelihood.streams.sides
     uses_prior = any(mix.own_names or {"nu3", "delta_equilibrium"} & mix.parameters().keys() for mix in types)
@@ -205,7 +205,7 @@ def fit(
         cluster=cluster,
         notes=[
             *notes_on(likelihood.streams.data),
-            *_notes_on_games(likelihood),
+            *notes_on_games(likelihood),
             *notes_on_branch(likelihood, best, fixed),
             *dict.fromkeys(untraced),
         ],

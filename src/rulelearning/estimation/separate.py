@@ -76,7 +76,7 @@ class Fits(Result):
     def to_dict(self) -> dict[str, Any]:
         totals = {"loglik": self.loglik, "aggregate_loglik": self.aggregate_loglik, "left_out": self.left_out}
         head = {"model": self.model.name, "level": self.model.level, "by": self.by, "notes": self.notes}
-        choices = {"n_choices": sum(fit.n_choices for fit in self)}
+        choices = {"n_choices": sum(fit.n_choices for fit in self), "simulated": self.data.simulated}
         return dict(plain(head | choices | totals | {"fits": self.to_frame().to_dict("records")}))
 
     def against_population(
@@ -102,6 +102,7 @@ class Fits(Result):
         }
         table = pd.DataFrame(columns)
         table["AIC"] = [aggregation_aic(al, la, k_al - k_la) for al, la, k_al, k_la in table.to_numpy()]
+        table.attrs = {"simulated": self.data.simulated, "notes": self.notes}
         return table.rename_axis("session")
 
 
@@ -171,5 +172,5 @@ def fit_separately(
             for label, own in ids.groupby("session", sort=False).indices.items()
         },
         left_out=(len(data.subjects) if by == "subject" else data.n_sessions) - len(parts),
-        notes=notes_on(data),
+        notes=[*notes_on(data), *mle.notes_on_games(whole)],
     )

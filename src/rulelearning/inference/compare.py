@@ -134,7 +134,7 @@ def compare_models(
     found.attrs |= {
         "clusters": str(clusters),
         "errors_by": str(units) if units.usable() >= FEW else None,
-        "notes": [*notes_on(data), *dict.fromkeys(note for own in likelihoods for note in mle._notes_on_games(own))],
+        "notes": [*notes_on(data), *dict.fromkeys(note for own in likelihoods for note in mle.notes_on_games(own))],
     }
     return found
 

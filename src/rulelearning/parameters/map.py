@@ -8,7 +8,7 @@ first half of the chain, from the search's point to the named values.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +49,13 @@ class ParameterMap:
         self._picks = not np.array_equal(self._source, [[range(len(self.names))]])
 
         rows = np.unique(np.concatenate(self._source), axis=0)
-        self.mass_groups = sorted({tuple(row[group].tolist()) for row in rows for group in layout.masses})
+        absent = list(self._absent_cells(rows))
+        self.mass_groups = sorted(
+            {tuple(row[group].tolist()) for row in rows for group in layout.masses}
+            | {tuple(row[group][own[group]].tolist()) for row, own in absent for group in layout.masses} - {()}
+        )
         """The masses in each group sum to 1 at most."""
+        rows = np.vstack([rows, *(row for row, _ in absent)])
         self.closed_groups = sorted({tuple(row[layout.shares].tolist()) for row in rows if layout.closed})
         """Those that sum to exactly 1."""
         self.gains: dict[int, list[int]] = {}
@@ -66,6 +71,15 @@ class ParameterMap:
             self._groups[np.ix_(*[[self._shifted.index(column) for column in group]] * 2)] = 1
         own = [layout.parameters[layout.columns[column]] for column in self._shifted]
         self._low, self._span = np.array([p.low for p in own]), np.array([p.high - p.low for p in own])
+
+    def _absent_cells(self, rows: Ints) -> Iterator[tuple[Ints, Bools]]:
+        """For each cell that a part of the data lacks, a row with its values, and the places that those fill."""
+        entries, cells = list(self.entries.values()), dict[object, dict[str, int]]()
+        for i in np.setdiff1d([i for i, entry in enumerate(entries) if entry.is_value], rows).tolist():
+            cells.setdefault((entries[i].term, entries[i].level), {})[entries[i].base] = i
+        for own in cells.values():
+            row = np.array([own.get(name, i) for name, i in zip(self.layout.columns, rows[0], strict=True)])
+            yield row, row != rows[0]
 
     def expand(self, values: Floats, pattern: Ints, z: Floats | None = None) -> Expansion:
         """The values of streams that have these patterns of regressors, at the nodes z [stream, node, sd]."""

@@ -12,6 +12,7 @@ from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.core.cells import label
 from rulelearning.core.errors import DataError
 from rulelearning.data.experiment import MISSING, Experiment
+from rulelearning.data.labels import squeezed
 from rulelearning.data.streams import Streams
 from rulelearning.parameters.formulas import Term
 
@@ -58,9 +59,24 @@ def levels_of(term: Term, data: Experiment) -> list[Level]:
     return _cells(term, data)[1]
 
 
+def _reused_labels(term: Term, data: Experiment) -> str | None:
+    """The term's column of subjects' labels, if its cells would join subjects of different sessions."""
+    fields = {"subject", *(squeezed(field) for name, field in data.reading.columns if name == "subject")}
+    if (name := next((name for name in term.columns if squeezed(name) in fields), None)) is None:
+        return None
+    chose = data.action != MISSING
+    sessions = pd.Series(data.column("session").codes[chose]).groupby(_cells(term, data)[0][chose])
+    return name if sessions.nunique().max() > 1 else None
+
+
 def several_levels(term: Term, data: Experiment) -> list[Level]:
     if len(levels := levels_of(term, data)) < 2:
         raise DataError(f'"{term.label}" is the same for every choice, so nothing can vary by it. Name another column.')
+    if (name := _reused_labels(term, data)) is not None:
+        raise DataError(
+            f'"{name}" gives the same label to people in different sessions, who would share a value. For a value '
+            f"each, write session:{name}; for one drawn for each, (1|subject)."
+        )
     return levels
 
 

@@ -221,6 +221,8 @@ def power(
             study.add([Trial(needed, replicate, False, True) for replicate in range(replicates)])
             sizes = sorted([*sizes, needed])
     truth = pd.Series(pilot.parameters.numbers(params), dtype=float).reindex(pilot.parameters.names)
+    for i in (i for group in pilot.parameters.closed_groups for i in group):
+        truth.iloc[i] = float(simulator.values[i])  # A share that is left out is what the others leave.
     recovery = {size: _precision(study.columns(size, estimated=True)[2:], truth) for size in sizes}
     rejection = pd.DataFrame(found.values(), pd.Index(found, name="sessions"), Rejections._fields)
     rejection["least_p"] = [study.least[size] for size in found]
