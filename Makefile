@@ -23,6 +23,7 @@ bench: .venv/.bench
 studies: .venv/.dev
 	$(BIN)/python -m studies.search
 	$(BIN)/python -m studies.calibration
+	$(BIN)/python -m studies.treatments
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

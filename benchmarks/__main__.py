@@ -4,7 +4,7 @@ import argparse
 import platform
 import secrets
 
-from benchmarks import features, procedure, rules, targets
+from benchmarks import experiments, features, procedure, rules, targets
 from rulelearning.core.parallel import cores
 from studies.store import markdown
 
@@ -14,6 +14,7 @@ SECTIONS = {
     "jobs": targets.jobs,
     "start-up": targets.start_up,
     "features": features.features,
+    "experiments": experiments.experiments,
     "actions": features.actions,
     "procedure": procedure.papers_procedure,
 }

@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import reference
 
 NEW, OLD = "stahl-haruvy2002", "stahl2001"
+EWA = {"ewa_lambda": 0.08, "ewa_phi": 0.8, "ewa_delta": 0.5, "ewa_kappa": 0.3, "ewa_n0": 1.0}
 
 
 def simulated(model, seed, sessions=None):

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 import rulelearning as rl
-from benchmarks.cases import NEW, Trend, values_for
+from benchmarks.cases import EWA, NEW, Trend, values_for
 from benchmarks.targets import gradient
 from benchmarks.timing import command, median, once, shown
 
 SIZES = {"small": 1, "usual": 5, "tenfold": 50}
 """Sessions of 12 subjects who play two runs of 12 periods."""
-_EWA = {"ewa_lambda": 0.08, "ewa_phi": 0.8, "ewa_delta": 0.5, "ewa_kappa": 0.3, "ewa_n0": 1}
 
 
 def _jobs(folder, sessions, seed):
@@ -89,7 +88,7 @@ def actions(seed):
         payoffs[0, 0] = 100
         design = rl.Design([["g", "g"]], {"g": rl.Game(payoffs)}, periods=12, subjects=25, repeat=10)
         model, params = rl.model(), values_for(rl.model())
-        data, by_ewa = (model.simulate(design, params, seed=seed), rl.model("ewa").simulate(design, _EWA, seed=seed))
+        data, by_ewa = (model.simulate(design, params, seed=seed), rl.model("ewa").simulate(design, EWA, seed=seed))
         times = [median(gradient(rl.model(level=level), data, params)) for level in ("population", "individual")]
         times += [once(lambda m=m, d=d: m.fit(d))[0] for m, d in ((model, data), (rl.model("ewa"), by_ewa))]
         yield count, *map(shown, times)

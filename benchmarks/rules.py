@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 import rulelearning as rl
+from benchmarks.cases import EWA
 from benchmarks.targets import gradient
 from benchmarks.timing import in_turn, python, shown
 from rulelearning.data.feedback import cut
 from rulelearning.models.single_rule import SingleRule
 
-EWA = {"ewa_lambda": 0.08, "ewa_phi": 0.8, "ewa_delta": 0.5, "ewa_kappa": 0.3, "ewa_n0": 1.0}
 RIVALS = ["self-tuning-ewa", "reinforcement", "weighted-fictitious-play", "cournot"]
 SUBJECTS, PERIODS, DRAWS = 16, 20, 512
 _FIRST_USE = """

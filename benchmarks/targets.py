@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import rulelearning as rl
-from benchmarks.cases import NEW, OLD, Trend, literal, peer, simulated, values_for
+from benchmarks.cases import EWA, NEW, OLD, Trend, literal, peer, simulated, values_for
 from benchmarks.timing import command, in_turn, median, once, python, shown
 from rulelearning.models.catalogue import RULES
 
@@ -70,10 +70,16 @@ def jobs(seed):
     yield "200 parametric replicates of it", shown(both), f"{both / g:,.0f} G", "2,000 G"
     yield "the same on one worker, against two", shown(one), f"{one / both:.2f} times", "1.8 times"
     seconds = once(lambda: fit.bootstrap(1000, kind="parametric", seed=1))[0]
-    yield "1,000 parametric replicates", shown(seconds), f"{seconds / g:,.0f} G", "10,000 G"
+    yield "1,000 parametric replicates", shown(seconds), f"{seconds / g:,.0f} G", "5,000 G"
     g, subjects = median(peer(OLD, simulated(OLD, seed, 1)), 2), simulated(OLD, seed)
     seconds = once(lambda: rl.model(OLD).fit_each(subjects))[0]
     yield ("91 individual `stahl2001` fits", shown(seconds), f"{seconds / g:,.0f} G (of one session)", "5,000 G")
+    for name, sessions, subjects, periods, target in (NEW, 10, 16, 30, "8 s"), ("ewa", 6, 12, 300, "1 s"):
+        model = rl.model(name, level="individual")
+        design = rl.Design([["16"]], periods=periods, subjects=subjects, repeat=sessions)
+        own = model.simulate(design, params if name == NEW else EWA, seed=seed)
+        job = f"individual-level `{name}` fit, {sessions} sessions × {subjects} subjects × {periods} periods"
+        yield job, shown(once(partial(model.fit, own))[0]), "", target
     design = rl.papers.design(NEW).with_sessions(10_000)
     yield (
         "simulate 10,000 sessions",

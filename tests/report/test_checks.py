@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binom
 
 import rulelearning as rl
+from rulelearning.report.checks import of_side
 
 
 def test_the_observed_side_is_counted_from_the_data(fitted, played):
@@ -72,3 +73,12 @@ def test_the_seed_settles_a_check_of_two_populations_in_random_pairs(fitted, sim
 def test_bad_options_are_refused(example_fit, options):
     with pytest.raises((rl.ModelError, rl.DataError), match=str(*options.values())):
         example_fit.predictive_check(**options, jobs=1)
+
+
+def test_a_game_without_roles_keeps_its_rows_beside_one_with_roles():
+    roles = {role: {"actions": ["l", "r"], "payoffs": [[1, 0], [0, 1]]} for role in ("Row", "Column")}
+    games = {"one": rl.Game([[1, 0], [0, 1]]), "two": rl.Game(roles=roles)}
+    design = rl.Design([["one"], ["two"]], games, periods=3, subjects=4, feedback="partner")
+    data = rl.model("uniform").simulate(design, {})
+    paths = rl.model("uniform").fit(data).predictive_check(simulations=20).paths
+    assert [len(of_side(paths, data, side)) for side in range(3)] == [3 * 2] * 3

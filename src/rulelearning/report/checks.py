@@ -36,7 +36,7 @@ def has_many_actions(side: Side) -> bool:
 def of_side(frame: pd.DataFrame, data: Experiment, side: int) -> pd.DataFrame:
     """The rows of one game and role, without those levels of the index."""
     labels = side_labels(data, np.array([side]))
-    own = np.all([frame.index.get_level_values(name) == label[0] for name, label in labels.items()], axis=0)
+    own = np.all([frame.index.isin(label, level=name) for name, label in labels.items()], axis=0)
     return frame.loc[own].droplevel(list(labels))
 
 

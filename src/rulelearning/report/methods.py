@@ -45,7 +45,7 @@ _SCORE_TEST = (
     "six-point weights (Webb 2023)"
 )
 _INVERTED = {
-    SCORE: f"hold every value that either the likelihood ratio or the {_SCORE_TEST} does not reject",
+    SCORE: f"hold every value that either the likelihood ratio or the {_SCORE_TEST} does not reject (Berger 1982)",
     PROFILE: "come from the profile likelihood",
 }
 _SCALES = {

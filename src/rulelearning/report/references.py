@@ -1,6 +1,8 @@
 """The sources that a methods paragraph may cite."""
 
 REFERENCES = {
+    "Berger 1982": "Berger, R. L. (1982). Multiparameter hypothesis testing and acceptance sampling. Technometrics "
+    "24(4), 295–300.",
     "Camerer and Ho 1999": "Camerer, C., and T.-H. Ho (1999). Experience-weighted attraction learning in normal form "
     "games. Econometrica 67(4), 827–874.",
     "Camerer, Ho and Chong 2004": "Camerer, C., T.-H. Ho and J.-K. Chong (2004). A cognitive hierarchy model of "
