@@ -173,3 +173,16 @@ def test_power_knows_the_share_that_is_left_out():
     truth = {"tremble": 0.1, "share_ALLD": 0.5, "share_GRIM": 0.2}
     study = rl.power(design, STRATEGIES, truth, sessions=[1], replicates=2, jobs=1)
     assert study.recovery.loc[(1, "share_TFT"), "true"] == pytest.approx(0.3)
+
+
+def test_a_saved_fit_knows_what_all_passed_over(tmp_path):
+    fit = rl.model(STRATEGIES, vary="all ~ T + linear(session)").fit(dilemmas(), fix={"share_GRIM": 0.2}, **QUICK)
+    fit.save(tmp_path / "fit.json")
+    assert rl.load(tmp_path / "fit.json", dilemmas()).likelihood.parameters.names == list(fit.values)
+
+
+def test_fits_that_differ_in_their_common_parameters_differ_in_name():
+    tied, free = (rl.model("2*cournot", common=common).fit(data(1), **QUICK) for common in ("theta", ()))
+    test = rl.lr_test(tied, free, bootstrap=0, jobs=1)
+    assert (test.null, test.alternative) == ("cournot|cournot with common theta", "cournot|cournot")
+    assert {tied.to_frame()["model"][0], free.to_frame()["model"][0]} == {test.null, test.alternative}

@@ -18,6 +18,7 @@ from rulelearning.core.errors import ModelError
 from rulelearning.core.files import PathLike
 from rulelearning.core.parallel import Shown, running
 from rulelearning.core.records import write_record
+from rulelearning.core.words import listing
 from rulelearning.data.clusters import Clusters, clusters_of
 from rulelearning.data.design import Design
 from rulelearning.data.experiment import Experiment
@@ -136,6 +137,8 @@ class Fit(Result):
     rescale: bool | Literal["experiment"]
     grid: dict[str, float]
     common: list[str]
+    constant: list[str]
+    """The names that were given to `fix`, which `all` in a formula passes over."""
     levels: dict[str, list[list[str]]]
     """Those of the formulas' columns."""
     own_rules: list[str]
@@ -209,9 +212,15 @@ class Fit(Result):
         return [name for name in self.values if name not in self.fixed and name not in self.no_effect]
 
     @property
+    def label(self) -> str:
+        """The model's name, with any common parameters that it does not imply."""
+        implied = any(name.startswith("share_") for name in self.values)
+        return self.model_name + (f" with common {listing(self.common)}" if self.common and not implied else "")
+
+    @property
     def title(self) -> str:
         fixed = ", ".join(f"{name}={value:g}" for name, value in self.fixed.items())
-        return self.model_name + (f" with {fixed}" if fixed else "")
+        return self.label + (f" {'with' if self.label == self.model_name else 'and'} {fixed}" if fixed else "")
 
     @cached_property
     def model(self) -> Model:
@@ -224,9 +233,8 @@ class Fit(Result):
             raise ModelError(f"This fit uses your own {', '.join(self.own_rules)}. Load it with its data and those.")
         grid = Grid(**self.grid)  # type: ignore[arg-type]
         made = model(self.model_name, common=self.common, level=self.level, rescale=self.rescale, grid=grid, **own)
-        return replace(
-            made.holding(self.fixed), levels={label: list(map(tuple, own)) for label, own in self.levels.items()}
-        )
+        levels = {label: list(map(tuple, own)) for label, own in self.levels.items()}
+        return replace(made, constant=frozenset(self.constant), levels=levels)
 
     @property
     def likelihood(self) -> Likelihood:

@@ -16,6 +16,7 @@ _AS_THEY_ARE: dict[str, Any] = {
     "level": ("population", "individual"),
     "rescale": (bool, "experiment"),
     "common": [str],
+    "constant": [str],
     "levels": {str: [[str]]},
     "cluster": (str, None),
     "notes": [str],
@@ -137,7 +138,7 @@ def _damaged(record: dict[str, Any]) -> list[str]:
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     """It had no formulas or notes, was clustered by session, and held no standard errors."""
     added: dict[str, Any] = {"common": [], "levels": {}, "cluster": None, "notes": [], "summary": None}
-    added |= {"integration_error": 0.0, "symbols": {}, "covariance": None}
+    added |= {"integration_error": 0.0, "symbols": {}, "covariance": None, "constant": []}
     if isinstance(data := record.get("data"), dict):
         added["data"] = data | {"clusters": data.get("sessions"), "cluster_noun": "session", "payoffs": None}
     return record | added

@@ -199,6 +199,7 @@ def fit(
         rescale="experiment" if model.rescale == "experiment" else bool(model.rescale),
         grid=asdict(model.grid),
         common=list(model.common),
+        constant=sorted(model.constant),
         levels={label: list(map(list, levels)) for label, levels in model.levels.items()},
         own_rules=list(dict.fromkeys(name for mix in model.types for name in mix.own_names)),
         sample=Sample.of(likelihood.streams, clusters),

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rulelearning.core.words import counted, listing
+from rulelearning.core.words import counted
 from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.separate import Fits
 from rulelearning.inference.bootstrap import Bootstrap
@@ -67,8 +67,7 @@ def fit_table(fit: Fit, draws: Bootstrap | None = None, *, meanings: bool = Fals
         ),
         *fit.notes,
     ]
-    common = f" with common {listing(fit.common)}" * bool(fit.common)
-    title = f"{heading(fit.model_name + common, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
+    title = f"{heading(fit.label, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
     return replace(table, title=title, notes=notes)
 
 
@@ -91,7 +90,7 @@ def separate_table(fits: Fits) -> Table:
     if fits.left_out:
         notes.append(f"Left out, for having made no choice: {counted(fits.left_out, fits.by)}.")
     title = (
-        f"{heading(first.model_name, first.level, first.sample.feedback, first.rescale)}: a fit for each of "
+        f"{heading(first.label, first.level, first.sample.feedback, first.rescale)}: a fit for each of "
         f"{counted(len(fits.fits), fits.by)}{simulated_tag(fits.data.simulated)}"
     )
     header = ["", "lower quartile", "median", "upper quartile", "on a bound", "no effect", ""]
