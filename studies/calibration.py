@@ -25,8 +25,8 @@ NULL_DRAWS = 19
 ADDED, NO_LEARNING = f"{MODEL}+reciprocity", {"beta0": 1, "beta1": 0}
 WORLDS = {"basic": TRUTH, "no learning": TRUTH | {"beta1": 0}, "reciprocity": rl.papers.estimates(ADDED)}
 DESIGNS = [(sessions, kind) for sessions in (25, 5) for kind in ("alike", "unlike")]
-TRIALS = {"basic": 200, "no learning": 200, "reciprocity": 40}
-WITH_INTERVALS, WITH_POWER = {25: 100, 5: 160}, 40
+TRIALS = {"basic": 200, "no learning": 200, "reciprocity": 24}
+WITH_INTERVALS, WITH_POWER = {25: 200, 5: 200}, 32
 """Only the first so many trials do these, which cost more or need fewer."""
 TESTS = {
     "no rule learning": (("no learning", "no-learning"), ("basic", "no-learning")),
@@ -75,12 +75,15 @@ def coverage(fit, truth, seed):
     }
 
 
-def rejects(null, alternative, seed, statistic=np.inf):
-    """Whether `rl.lr_test` rejects at 5%, with no fit of the alternative and no more simulations than it takes."""
+def rejects(null, alternative, seed, fitted=None):
+    """Whether `rl.lr_test` rejects at 5%, with no more fits and simulations than it takes to know."""
     full = rl.model(alternative).likelihood(null.data, jobs=1)
     embedding = nesting_of(null.likelihood, null.fixed, full, {})
-    if found := clustered_test(Null.of(null), full, {}, embedding, null.clusters, seed, statistic):
-        return bool(found.p_value <= 0.05)
+    if found := clustered_test(Null.of(null), full, {}, embedding, null.clusters, seed):
+        if found.p_value > 0.05:
+            return False
+        fitted = fitted or rl.model(alternative).fit(null.data, jobs=1)
+        return bool(rl.lr_test(null, fitted, seed=seed, jobs=1).p_value <= 0.05)
     ratio = RatioOfFits(Refitter.of(null), Refitter({}, []), full.model, embedding)
     observed, replicate = (
         ratio(null.likelihood, seeds.generator(seed, "observed"))[2],
@@ -101,8 +104,7 @@ def trial(targets, seed, job):
     nulls = {"true nu1": {"nu1": truth["nu1"]}}
     nulls |= {"half of nu1": {"nu1": truth["nu1"] / 2}, "no-learning": NO_LEARNING} if number < WITH_POWER else {}
     for name, fixed in nulls.items():
-        null = fit(fix=fixed)
-        found[name] = rejects(null, MODEL, number, 2 * max(basic.loglik - null.loglik, 0))
+        found[name] = rejects(fit(fix=fixed), MODEL, number, basic)
     covered = {name: truth[name] for name in INTERIOR if number < WITH_INTERVALS[sessions]}
     return found | (coverage(basic, covered, number) if covered else {})
 

@@ -178,3 +178,10 @@ def test_the_data_are_ranked_by_the_search_that_the_replicates_get(cournot):
     )
     assert flattered.statistic > 100
     assert flattered.bootstrap_p_value == plain.bootstrap_p_value > 0.05
+
+
+def test_skewed_scores_of_one_sign_are_no_evidence_on_a_bound():
+    # At θ = 0 beliefs have a unit root, and most sessions' scores are small and positive.
+    model, design = rl.model("cournot"), rl.Design([["1"]] * 6, rl.Game([[3, 0], [5, 1]]), periods=8, subjects=4)
+    fits = (model.fit(model.simulate(design, {"nu1": 0.01, "theta": 0}, seed=seed), jobs=1) for seed in range(40))
+    assert sum(fit.test({"theta": 0}, jobs=1).p_value <= 0.05 for fit in fits) <= 4

@@ -228,7 +228,7 @@ def bootstrap(
     kind = kind or ("clusters" if clusters.usable() >= MANY else "parametric")
     kind = "sessions" if kind == "clusters" and clusters.noun == "session" else kind
     if kind != "parametric" and len(clusters.choices) < 2:
-        raise ModelError(f'One {clusters.noun} cannot be resampled. Use kind="parametric".')
+        raise ModelError(f'One {clusters.noun} cannot be resampled. Use kind="parametric" (--kind parametric).')
     informed = {name: parameters.informed_by(parameters.index[name]) for name in fit.free}
     source, resampled = (
         fit.simulator if kind == "parametric" else _Resampler(likelihood, clusters, strata(likelihood, clusters)),

@@ -132,7 +132,8 @@ def nested_test(
     """The p-value of a null that is nested in `full` with its `fixed` values; None where no score can give it.
 
     Parameters that only the alternative has are drawn, and the statistic is the largest over the draws (Hansen 1996).
-    Where χ² applies to the likelihood ratio, `statistic`, that must reject too, as it must for an interval.
+    The likelihood ratio, `statistic`, must reject too (Berger 1982): skewed scores often share a sign by chance. Where
+    χ² does not apply to it, it is held to its most lenient law, that of one parameter on a bound (Self and Liang 1987).
     """
     parameters, small = full.parameters, null.likelihood.parameters
     identified = {
@@ -187,7 +188,8 @@ def nested_test(
         p_value(np.hstack(columns), np.array(sides, dtype=float)),
         len(tested) - len({embedding.sources[name] for name in tied}),
     )
-    return max(found, chi2_p_value(statistic, df)) if df > 0 and not any(sides) and not len(unidentified) else found
+    regular = df > 0 and not any(sides) and not len(unidentified)
+    return max(found, chi2_p_value(statistic, df) if regular else chi2_p_value(statistic, 1) / 2)
 
 
 def differing_subjects(fit: Fit) -> tuple[str, float] | None:
@@ -198,13 +200,12 @@ def differing_subjects(fit: Fit) -> tuple[str, float] | None:
     """
     likelihood, streams = fit.likelihood, fit.likelihood.streams
     entries = likelihood.parameters.entries
-    bases = list(
-        dict.fromkeys(entries[name].base for name in fit.free if name not in fit.on_bound and entries[name].is_value)
-    )
+    inside = [name for name in fit.free if name not in fit.on_bound and entries[name].is_value]
+    bases = list(dict.fromkeys(entries[name].base for name in inside))
     if not (likelihood.pooled and fit.level == "individual" and len(streams) >= MANY and bases):
         return None
     directions = np.array(
-        [[entry.base == base and entry.is_value for base in bases] for entry in entries.values()], dtype=float
+        [[entry.base == base and name in inside for base in bases] for name, entry in entries.items()], dtype=float
     )
     scores = likelihood.information(fit.vector, likelihood.jobs, outer=True)[2] @ directions
     products = np.add.reduceat(scores, streams.starts[:-1]) ** 2 - np.add.reduceat(scores**2, streams.starts[:-1])

@@ -154,7 +154,7 @@ def forecast(
         seed=seed,
         band=band,
         uncertainty=uncertainty,
-        notes=list(transfer.notes(fit)),
+        notes=[*transfer.notes(fit), *[f"Of the fit: {' '.join(fit.notes)}"] * bool(fit.notes)],
         paths=table(cell, shares, by_action=True, period=step + 1),
         means=table(cell, mean_actions, period=step + 1),
         final=table(*results["final"], by_action=True),

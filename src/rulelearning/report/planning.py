@@ -120,7 +120,6 @@ def forecast_tables(forecast: Forecast) -> list[Table]:
         "play and the uncertainty of the estimates.",
         f"Each simulation takes its values from {forecast.uncertainty}.",
         *forecast.notes,
-        *[f"Of the fit: {' '.join(fit.notes)}"] * bool(fit.notes),
     ]
     if len(sides) > SHOWN_SIDES:
         notes.append(f"The {SHOWN_SIDES} most played games and roles of {len(sides):,} follow.")
