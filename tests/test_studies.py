@@ -24,6 +24,6 @@ def test_rejections_are_those_of_the_whole_test(sessions):
         data = simulated("cournot", TRUTH | {"theta": 1 - 0.3 * seed}, [["16"]], repeat=sessions, seed=seed)
         null, full = (rl.model("cournot").fit(data, fix=fix, effort=0.2, jobs=1) for fix in ({"theta": 1}, {}))
         test = rl.lr_test(null, full, bootstrap=calibration.NULL_DRAWS, seed=seed, jobs=1)
-        assert calibration.rejects(null, "cournot", seed, test.statistic) == (test.p_value <= 0.05)
+        assert calibration.rejects(null, "cournot", seed) == (test.p_value <= 0.05)
         verdicts.add(test.p_value <= 0.05)
     assert verdicts == {True, False}
