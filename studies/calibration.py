@@ -25,9 +25,9 @@ NULL_DRAWS = 19
 ADDED, NO_LEARNING = f"{MODEL}+reciprocity", {"beta0": 1, "beta1": 0}
 WORLDS = {"basic": TRUTH, "no learning": TRUTH | {"beta1": 0}, "reciprocity": rl.papers.estimates(ADDED)}
 DESIGNS = [(sessions, kind) for sessions in (25, 5) for kind in ("alike", "unlike")]
-TRIALS = {"basic": 200, "no learning": 200, "reciprocity": 24}
-WITH_INTERVALS, WITH_POWER = {25: 200, 5: 200}, 32
-"""Only the first so many trials do these, which cost more or need fewer."""
+TRIALS = {"basic": 200, "no learning": 200, "reciprocity": 35}
+WITH_POWER = 32
+"""Only the first so many trials of the basic world measure power."""
 TESTS = {
     "no rule learning": (("no learning", "no-learning"), ("basic", "no-learning")),
     "no added rule": (("basic", "no-reciprocity"), ("reciprocity", "no-reciprocity")),
@@ -105,8 +105,7 @@ def trial(targets, seed, job):
     nulls |= {"half of nu1": {"nu1": truth["nu1"] / 2}, "no-learning": NO_LEARNING} if number < WITH_POWER else {}
     for name, fixed in nulls.items():
         found[name] = rejects(fit(fix=fixed), MODEL, number, basic)
-    covered = {name: truth[name] for name in INTERIOR if number < WITH_INTERVALS[sessions]}
-    return found | (coverage(basic, covered, number) if covered else {})
+    return found | coverage(basic, {name: truth[name] for name in INTERIOR}, number)
 
 
 def main():

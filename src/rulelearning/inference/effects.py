@@ -102,7 +102,9 @@ def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: i
     contrast[[place, first]] = 1, -1
     bounds, estimate = parameters.bounds[place], float(contrast @ fit.vector)
     high = bounds.high / (1 - ALMOST_ONE) if place in parameters.gains else bounds.high - bounds.low
-    axis = Symmetric(high, float(np.clip(np.sqrt(max(contrast @ covariance @ contrast, 0)), 1e-9 * high, high / 4)))
+    axis = Symmetric(
+        high, float(np.clip(math.sqrt(max(float(contrast @ covariance @ contrast), 0)), 1e-9 * high, high / 4))
+    )
     start = Point(axis.place(estimate), estimate, 0.0, fit.vector)
     at = partial(_at_difference, fit, space, contrast, axis)
     return _row(at, start, axis.bend / axis.value(start.place)[1], method_for(fit, [place, first]))
