@@ -43,10 +43,6 @@ class Clusters(NamedTuple):
         return min(len(held), int(2 * held.sum() ** 2 / (held @ held))) if len(held) else 0
 
 
-def _subject_of_slot(data: Experiment) -> Ints:
-    return np.repeat(data.subject_starts[:-1], np.diff(data.slot_starts)) + data.slot_positions()
-
-
 def matching_groups(data: Experiment) -> Ints:
     """A number for each subject, equal for those who are linked by meeting or seeing one another."""
     session = np.repeat(np.arange(data.n_sessions), data.n_subjects)
@@ -54,7 +50,7 @@ def matching_groups(data: Experiment) -> Ints:
         return session
     from scipy.sparse import coo_array, csgraph
 
-    subject, position = _subject_of_slot(data), data.slot_positions()
+    subject, position = data.slot_subjects(), data.slot_positions()
     group, partner = (np.full_like(subject, MISSING) if own is None else own for own in (data.group, data.partner))
     # A group in a round is a node too. Whoever met a stranger who is not named may have met anyone in the session.
     met = data.partner_action is not None and data.partner_action != MISSING

@@ -26,10 +26,9 @@ def structure(data: Experiment, name: str) -> tuple[Labels, Ints]:
         return np.array([str(i + 1) for i in range(data.group.max() + 1)], dtype=object), data.group
     if name in ("run", "period"):
         return (data.runs if name == "run" else data.periods), data.slot_rounds()
-    session = np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))
     if name == "session":
-        return data.sessions, session
-    return data.subjects, data.subject_starts[session] + data.slot_positions()
+        return data.sessions, np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))
+    return data.subjects, data.slot_subjects()
 
 
 def column(data: Experiment, name: str) -> "pd.Categorical[Any]":

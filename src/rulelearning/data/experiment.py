@@ -163,6 +163,10 @@ class Experiment:
         """Each slot's round."""
         return np.repeat(np.arange(len(self.periods)), self.round_sizes)
 
+    def slot_subjects(self) -> Ints:
+        """Each slot's subject, as an index into `subjects`."""
+        return np.repeat(self.subject_starts[:-1], np.diff(self.slot_starts)) + self.slot_positions()
+
     def slot_positions(self) -> Ints:
         """Each slot's position among its session's subjects."""
         return counting(self.round_sizes)

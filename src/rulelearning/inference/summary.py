@@ -21,9 +21,8 @@ PLAINLY = 0.01
 
 def _subjects(streams: Streams, runs: Bools) -> int:
     """How many take part in some runs, at the population level."""
-    data, within = streams.data, runs[np.cumsum(streams.opens_run) - 1][streams.cell_of_slot]
-    first = data.subject_starts[streams.session[streams.stream[streams.cell_of_slot]]]
-    return len(np.unique((first + data.slot_positions())[within]))
+    within = runs[np.cumsum(streams.opens_run) - 1][streams.cell_of_slot]
+    return len(np.unique(streams.data.slot_subjects()[within]))
 
 
 def _sizes(fit: Fit) -> dict[str, dict[str, Any]]:

@@ -177,7 +177,7 @@ def _note_sizes(data: Experiment, rows: Rows) -> None:
         rows.log.warnings.append(f"For {counted(alone, 'choice')} the file does not say whom the subject met.{way_out}")
     # A subject whose group is never whole would never learn what its actions earn.
     if (short := chose & (size > 1) & (size < players) & (not data.anonymous)).any():
-        subject = np.repeat(data.subject_starts[:-1], np.diff(data.slot_starts)) + data.slot_positions()
+        subject = data.slot_subjects()
         history = dense(subject, data.side)
         short &= ~np.isin(history, history[size >= players])
     if short.any():
