@@ -83,14 +83,20 @@ def confounded(fit: Fit) -> list[list[str]]:
     return [[names[i] for i in sorted(group)] for group in groups if len(group) > 1]
 
 
+def curvature_along(likelihood: Likelihood, values: Floats, directions: Floats, ways: Floats | float = 1.0) -> Floats:
+    """Minus the Hessian in these directions, by a small step along each. A way of −1 takes that step backward."""
+    steps = _STEP * np.reshape(ways, (-1, 1))
+    moved = np.array([likelihood.gradient(at, likelihood.jobs)[1] for at in (values, *(values + steps * directions.T))])
+    curvature = (moved[0] - moved[1:]) @ directions / steps
+    return np.asarray((curvature + curvature.T) / 2)
+
+
 def _variances(fit: Fit, directions: Floats) -> tuple[Floats, Floats] | None:
     """Those of users' values, clustered and from the curvature alone. None where the likelihood is not concave."""
     likelihood = fit.likelihood
     if likelihood.nodes is not None:
         likelihood = integration.adapt(likelihood, fit.vector, min(likelihood.nodes.count, 512), likelihood.jobs)
-    moved = [likelihood.gradient(at, likelihood.jobs)[1] for at in (fit.vector, *(fit.vector + _STEP * directions.T))]
-    curvature = (moved[0] - np.array(moved[1:])) @ directions / _STEP
-    curvature = (curvature + curvature.T) / 2
+    curvature = curvature_along(likelihood, fit.vector, directions)
     if np.linalg.eigvalsh(curvature).min() < -1e-3:
         return None
     scores = cluster_scores(likelihood, fit.clusters, fit.vector) @ directions

@@ -11,7 +11,7 @@ from rulelearning.core.words import counted
 from rulelearning.data.clusters import MANY
 from rulelearning.estimation.fit import Covariance, Fit
 from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.inference.covariance import cluster_scores
+from rulelearning.inference.covariance import cluster_scores, curvature_along
 from rulelearning.parameters.space import Space
 from rulelearning.planning.transfer import Transfer
 
@@ -30,12 +30,9 @@ def covariance(fit: Fit) -> Covariance:
     matrix, count = np.linalg.inv(roots.T @ roots + prior), fit.clusters.usable()
     if clustered := count >= MANY and count > len(space) and fit.model.random_unit != "session":
         # The information stands in for the curvature only where the likelihood is not concave.
-        inward = np.where(space.point(values) < 0.5, 1e-7, -1e-7)
-        gradients = np.array(
-            [likelihood.gradient(at, likelihood.jobs)[1] for at in (values, *values + (jacobian * inward).T)]
-        )
-        curvature = (gradients[0] - gradients[1:]) @ jacobian / inward[:, None]
-        if np.linalg.eigvalsh(curvature := (curvature + curvature.T) / 2 + prior).min(initial=1) > 0:
+        inward = np.where(space.point(values) < 0.5, 1.0, -1.0)
+        curvature = curvature_along(likelihood, values, jacobian, inward) + prior
+        if np.linalg.eigvalsh(curvature).min(initial=1) > 0:
             matrix = np.linalg.inv(curvature)
         scores = cluster_scores(likelihood, fit.clusters, values) @ jacobian
         scores -= scores.mean(axis=0)
