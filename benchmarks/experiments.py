@@ -1,13 +1,11 @@
 """Treatments, subjects who differ, formula games, benchmarks and forecasts, through the library and the command."""
 
 import json
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import rulelearning as rl
 from benchmarks.cases import EWA
-from benchmarks.timing import command, once, shown
+from benchmarks.timing import both_ways
 
 SIZES = {"small": 2, "usual": 12, "tenfold": 120}
 """Sessions of 12 subjects, half of them in each treatment."""
@@ -73,9 +71,4 @@ def _jobs(folder, sessions, seed):
 def experiments(seed):
     yield ("feature: library / command", *(f"{name} ({count * 12:,} subjects)" for name, count in SIZES.items()))
     str(rl.model("ewa").fit(rl.example(), effort=0.1))
-    rows = {}
-    for sessions in SIZES.values():
-        with tempfile.TemporaryDirectory() as folder:
-            for name, call, words in _jobs(Path(folder), sessions, seed):
-                rows.setdefault(name, []).append(f"{shown(once(call)[0])} / {shown(command(*words))}")
-    yield from ((name, *times) for name, times in rows.items())
+    yield from both_ways(_jobs, SIZES.values(), seed)

@@ -1,15 +1,13 @@
 """Every feature, through the library and the command, on small, usual and tenfold inputs."""
 
 import json
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 import rulelearning as rl
 from benchmarks.cases import EWA, NEW, Trend, values_for
 from benchmarks.targets import gradient
-from benchmarks.timing import command, median, once, shown
+from benchmarks.timing import both_ways, median, once, shown
 
 SIZES = {"small": 1, "usual": 5, "tenfold": 50}
 """Sessions of 12 subjects who play two runs of 12 periods."""
@@ -72,12 +70,7 @@ def _jobs(folder, sessions, seed):
 def features(seed):
     yield ("feature: library / command", *(f"{name} ({count * 288:,} choices)" for name, count in SIZES.items()))
     rl.model().fit(rl.example(), effort=0.1)
-    rows = {}
-    for sessions in SIZES.values():
-        with tempfile.TemporaryDirectory() as folder:
-            for name, call, words in _jobs(Path(folder), sessions, seed):
-                rows.setdefault(name, []).append(f"{shown(once(call)[0])} / {shown(command(*words))}")
-    yield from ((name, *times) for name, times in rows.items())
+    yield from both_ways(_jobs, SIZES.values(), seed)
 
 
 def actions(seed):

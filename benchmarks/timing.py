@@ -4,7 +4,9 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 
 def once(call):
@@ -39,6 +41,16 @@ def python(*arguments, **environment):
 
 def command(*arguments, **environment):
     return python("-m", "rulelearning", *arguments, **environment)[0]
+
+
+def both_ways(jobs, sizes, seed):
+    """A row for each name, call and command of `jobs(folder, size, seed)`, with the two times at each size."""
+    rows = {}
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, call, words in jobs(Path(folder), size, seed):
+                rows.setdefault(name, []).append(f"{shown(once(call)[0])} / {shown(command(*words))}")
+    return [(name, *times) for name, times in rows.items()]
 
 
 def shown(seconds):
