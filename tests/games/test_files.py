@@ -44,6 +44,32 @@ def test_one_game_however_it_is_written(games_in, content, encoding):
     assert games_in(content, encoding=encoding) == {"g": DILEMMA}
 
 
+@pytest.mark.parametrize("name", ["payoffs", "Payoffs", "roles", "payoff", "closest_to", "actions"])
+def test_a_game_may_be_named_like_a_key(games_in, tmp_path, name):
+    assert games_in(",C,Dé\nC,3,0\nDé,5,1.5\n", f"{name}.csv") == {name: DILEMMA}
+    side = {"payoffs": [[1, 0], [0, 2]]}
+    for game in (
+        read_games(tmp_path / f"{name}.csv")[name],
+        Game(actions=[0, 1], players=3, payoff="own * total"),
+        Game(roles={"a": side, "b": side}),
+    ):
+        table = game.to_dict()
+        assert read_games({name: game})[name].to_dict() == read_games({name: table})[name].to_dict() == table
+        assert games_in(games_toml({name: game}), "g.toml") == {name: table}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Actions = ["C", "D"]\nPayoffs = [[3, 0], [5, 1]]',
+        'Actions = [0, 1]\nPlayers = 3\nPayoff = "own * total"',
+        "Roles.a.Payoffs = [[1, 0], [0, 2]]\nRoles.b.Payoffs = [[2, 0], [0, 1]]",
+    ],
+)
+def test_a_game_without_a_name_takes_its_keys_in_any_case(games_in, content):
+    assert games_in(content, "g.toml") == games_in(f"[1]\n{content}", "g.toml")
+
+
 def test_several_matrices_take_their_titles(games_in):
     games = games_in("low\n,1,2\n1,3,0\n2,5,1\n\nhigh\n,1,2\n1,4,0\n2,5,1\n")
     assert {name: game["payoffs"][0] for name, game in games.items()} == {"low": [3, 0], "high": [4, 0]}

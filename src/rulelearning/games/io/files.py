@@ -61,10 +61,18 @@ def is_unnamed(source: GamesLike) -> bool:
     return isinstance(source, Game) and source.name == "1"
 
 
+def _has_payoffs(table: Mapping[Any, Any]) -> bool:
+    """Whether these are the keys of one game, and not the names of games. That of payoffs.csv is "payoffs"."""
+    for key, value in table.items():
+        if label(key).lower() in ("payoff", "closest_to") and isinstance(value, str):
+            return True
+        if label(key).lower() in ("payoffs", "roles"):
+            return not (isinstance(value, Game) or (isinstance(value, Mapping) and _has_payoffs(value)))
+    return False
+
+
 def _from_mapping(tables: Mapping[Any, Any]) -> dict[str, Game]:
-    if {"payoffs", "roles"} & tables.keys() or any(
-        isinstance(tables.get(key), str) for key in ("payoff", "closest_to")
-    ):
+    if _has_payoffs(tables):
         tables = {"1": tables}
     games: dict[str, Game] = {}
     for key, table in tables.items():
