@@ -11,7 +11,7 @@ from rulelearning.core.words import listing
 from rulelearning.games.payoffs import order
 from rulelearning.games.payoffs.contest import Contest, quarter_steps
 from rulelearning.games.payoffs.formula import Formula
-from rulelearning.games.payoffs.protocol import LARGEST, Payoffs
+from rulelearning.games.payoffs.protocol import LARGEST, STATISTICS, Payoffs
 from rulelearning.games.payoffs.sums import Sum
 
 MOST_PLAYERS, MOST_PLAYERS_BY_ACTIONS = 1000, 25_000
@@ -20,9 +20,9 @@ _SUMS = ("total", "mean", "others")
 
 def paid_by_formula(place: str, text: object, values: Floats, players: int) -> Payoffs:
     """`values` are the actions, rising."""
-    formula = Formula(text, ("own", "n", *_SUMS, *order.STATISTICS), f"{place} has payoff")
+    formula = Formula(text, ("own", "n", *_SUMS, *STATISTICS), f"{place} has payoff")
     own, statistic = values[:, None], _statistic(place, formula, values, players)
-    if statistic in order.STATISTICS:
+    if statistic in STATISTICS:
         order.check_median(place, statistic, players)
         # Only the cells that can occur are computed, so the others need not be finite.
         outcome = order.against_unanimity(np.tile(values, (len(values), 1)), statistic)
@@ -34,12 +34,12 @@ def paid_by_formula(place: str, text: object, values: Floats, players: int) -> P
 
 
 def contest(place: str, text: object, prize: object, values: Floats, players: int) -> Payoffs:
-    formula = Formula(text, ("n", "total", "mean", *order.STATISTICS), f"{place} has closest_to")
+    formula = Formula(text, ("n", "total", "mean", *STATISTICS), f"{place} has closest_to")
     if not 0 < number(prize) < LARGEST:
         raise DataError(f"{place} has prize = {prize!r:.60}. Give the positive sum that the winners share.")
     statistic, total = _statistic(place, formula, values, players), _totals(place, values, players)
     names = {"total": total, "mean": total / players}
-    if statistic in order.STATISTICS:
+    if statistic in STATISTICS:
         # The median of an even number may lie halfway between two actions.
         halves = statistic == "median" and players % 2 == 0
         names = {statistic: _totals(place, values, 2) / 2 if halves else np.repeat(values, 2)[:-1]}
@@ -59,7 +59,7 @@ def _statistic(place: str, formula: Formula, values: Floats, players: int) -> st
     if len(used) > 1:
         raise DataError(
             f"{place} has a formula with {listing(sorted(formula.names - {'own', 'n'}))}. Use either the sums "
-            f"({listing(_SUMS)}) or one of {listing(order.STATISTICS)}."
+            f"({listing(_SUMS)}) or one of {listing(STATISTICS)}."
         )
     return used.pop() if used else "total"
 

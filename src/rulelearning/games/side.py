@@ -159,7 +159,7 @@ class Side:
     def payoff_notes(self) -> tuple[str, ...]:
         """For a model that replies to beliefs."""
         note = f"Expected payoffs in game {self.game} are from a quasi-random sample, good to 0.02 of the prize."
-        return () if self.linear or self.kind.exact else (note,)
+        return () if self.kind.exact else (note,)
 
     @property
     def nash_notes(self) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from rulelearning.core.words import listing, suggestion
 from rulelearning.games import by_formula
 from rulelearning.games.payoffs import order
 from rulelearning.games.payoffs.matrix import Matrix
-from rulelearning.games.payoffs.protocol import LARGEST
+from rulelearning.games.payoffs.protocol import LARGEST, STATISTICS
 from rulelearning.games.side import Side, opposed
 
 MOST_ACTIONS = 256
@@ -99,7 +99,7 @@ def _table_players(place: str, players: object, statistic: object) -> int:
         if players not in (None, 2):
             raise DataError(
                 f"{place} has players = {players!r} but no statistic or formula. Add a statistic "
-                f"({listing(order.STATISTICS)}), a payoff or closest_to, or leave players out of a matrix game."
+                f"({listing(STATISTICS)}), a payoff or closest_to, or leave players out of a matrix game."
             )
         return 2
     if statistic in ("mean", "average", "total", "sum"):
@@ -107,8 +107,8 @@ def _table_players(place: str, players: object, statistic: object) -> int:
             f'{place} has the statistic "{statistic}". A game that pays by a mean or a sum takes a formula in place '
             'of statistic and payoffs, as in payoff = "20 - own + 1.6 * mean" or payoff = "own * (100 - total)".'
         )
-    if statistic not in order.STATISTICS:
-        raise DataError(f'{place} has the statistic "{statistic}". {suggestion(str(statistic), order.STATISTICS)}')
+    if statistic not in STATISTICS:
+        raise DataError(f'{place} has the statistic "{statistic}". {suggestion(str(statistic), STATISTICS)}')
     order.check_median(place, statistic, size := _players(place, players))
     return size
 

@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints, frozen
-from rulelearning.games.payoffs import order
 from rulelearning.games.payoffs.protocol import Payoffs
-from rulelearning.games.payoffs.sums import others_mean
 
 MOST_PROFILES = 200_000
 """Expected payoffs are exact where the others' choices, in any order, have no more combinations than this."""
@@ -88,13 +86,7 @@ class Contest(Payoffs):
     @cached_property
     def _rules(self) -> tuple[Any, ...]:
         steps = np.diff(self.targets)
-        ranks = order.ranks(str(self.statistic), self.players) if self.statistic in order.STATISTICS else (0, 0)
-        return self.targets, *ranks, bool((steps >= 0).all() or (steps <= 0).all())
-
-    def shown(self, own: Floats, others: Floats) -> Floats:
-        if self.statistic in order.STATISTICS:
-            return order.group_statistic(str(self.statistic), own, others)
-        return others_mean(others)
+        return self.targets, *self.ranks(self.players), bool((steps >= 0).all() or (steps <= 0).all())
 
     def to_dict(self) -> dict[str, Any]:
         return {"players": self.players, "closest_to": self.formula, "prize": self._prize}

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from rulelearning.core.arrays import Floats, Ints
 from rulelearning.games.payoffs.protocol import Payoffs
 
 
@@ -10,9 +9,6 @@ class Matrix(Payoffs):
     """The table's columns are the opponent's actions."""
 
     in_groups = False
-
-    def actual(self, counts: Ints) -> Floats:
-        return self.expected(counts.astype(float))
 
     def to_dict(self) -> dict[str, Any]:
         return {"payoffs": self.table.tolist()}

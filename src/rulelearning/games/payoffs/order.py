@@ -8,26 +8,12 @@ import numpy as np
 
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.core.errors import DataError
-from rulelearning.games.payoffs.protocol import Payoffs, split_between_actions
-
-STATISTICS = ("minimum", "median", "maximum")
-
-
-def ranks(statistic: str, players: Any) -> tuple[Any, Any]:
-    """The places, from 1, of the two sorted actions whose mean is the statistic. They differ in an even median."""
-    return {"minimum": (1, 1), "median": ((players + 1) // 2, players // 2 + 1), "maximum": (players,) * 2}[statistic]
+from rulelearning.games.payoffs.protocol import Payoffs
 
 
 def check_median(place: str, statistic: object, players: int) -> None:
     if statistic == "median" and players % 2 == 0:
         raise DataError(f"{place} has {players} players, whose median may be no action. Give an odd number.")
-
-
-def group_statistic(statistic: str, own: Floats, others: Floats) -> Floats:
-    """The belief that is all on the statistic of these counts [learner, action]."""
-    below = np.cumsum(own + others, axis=1)
-    place = np.mean([(below < rank).sum(axis=1) for rank in ranks(statistic, below[:, -1:])], axis=0)
-    return split_between_actions(np.where(own.any(axis=1), place, np.nan), own.shape[1])
 
 
 def against_unanimity(table: Floats, statistic: str) -> Floats:
@@ -68,7 +54,7 @@ class OrderStatistic(Payoffs):
 
         The statistic is k or less when `rank` players are, of whom oneself may be one.
         """
-        rank, _ = ranks(str(self.statistic), self.players)
+        rank, _ = self.ranks(self.players)
         with_oneself, without = self._steps
         return np.asarray(at_least(rank - 1) @ with_oneself + at_least(rank) @ without)
 
@@ -76,9 +62,6 @@ class OrderStatistic(Payoffs):
     def _steps(self) -> tuple[Floats, Floats]:
         steps = np.diff(self.table, axis=1)
         return np.triu(steps).T, np.tril(steps, -1).T
-
-    def shown(self, own: Floats, others: Floats) -> Floats:
-        return group_statistic(str(self.statistic), own, others)
 
     def to_dict(self) -> dict[str, Any]:
         return {"players": self.players, "statistic": self.statistic, "payoffs": self.table.tolist()}

@@ -12,6 +12,7 @@ from rulelearning.core.arrays import Floats, Ints, frozen
 
 LARGEST = 1e100
 """No payoff is further from 0."""
+STATISTICS = ("minimum", "median", "maximum")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,22 +82,38 @@ class Payoffs(ABC):
     def _derivative(self, q: Floats, dq: Floats) -> Floats:
         raise NotImplementedError
 
-    @abstractmethod
     def actual(self, counts: Ints) -> Floats:
-        """Each action's payoff against the counts [..., J'] of the choices of all `players` - 1 others."""
-
-    def shown(self, own: Floats, others: Floats) -> Floats:
-        """p, for learners who see only the statistic, from counts [learner, action]. NaN where it is unknown.
+        """Each action's payoff against the counts [..., J'] of the choices of all `players` - 1 others.
 
         Only a kind that is played in groups has it.
         """
         raise NotImplementedError
 
+    def shown(self, own: Floats, others: Floats) -> Floats:
+        """p, for learners who see only the statistic, from counts [learner, action]. NaN where it is unknown.
+
+        It is all on the group's order statistic, or else on the others' mean. Between two actions, it is split
+        in shares that keep the mean.
+        """
+        places = np.arange(own.shape[1])
+        if self.statistic in STATISTICS:
+            below = np.cumsum(own + others, axis=1)
+            ranked = [(below < rank).sum(axis=1) for rank in self.ranks(below[:, -1:])]
+            place = np.where(own.any(axis=1), np.mean(ranked, axis=0), np.nan)
+        else:
+            place = others @ places / others.sum(axis=1)
+        return np.asarray(np.maximum(1 - np.abs(place[:, None] - places), 0))
+
+    def ranks(self, size: Any) -> tuple[Any, Any]:
+        """The places, from 1, of the two among so many sorted actions whose mean is the order statistic.
+
+        They differ in an even median, and are 0 for a sum.
+        """
+        if self.statistic == "median":
+            return (size + 1) // 2, size // 2 + 1
+        rank = 1 if self.statistic == "minimum" else size if self.statistic == "maximum" else 0
+        return rank, rank
+
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The arguments of `Game` that give these payoffs."""
-
-
-def split_between_actions(place: Floats, n_actions: int) -> Floats:
-    """[learner, action]: all on each place, or on the two actions beside it in shares that keep the mean."""
-    return np.asarray(np.maximum(1 - np.abs(place[:, None] - np.arange(n_actions)), 0))

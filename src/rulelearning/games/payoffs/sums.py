@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulelearning.core.arrays import Floats, Ints, frozen
-from rulelearning.games.payoffs.protocol import Payoffs, split_between_actions
+from rulelearning.games.payoffs.protocol import Payoffs
 
 _NUMBERS_AT_ONCE = 2**16
 """Beliefs × frequencies, so that they stay in cache."""
@@ -73,17 +73,8 @@ class Sum(Payoffs):
     def actual(self, counts: Ints) -> Floats:
         return np.asarray(self.table.T[counts @ np.arange(len(self.table))])
 
-    def shown(self, own: Floats, others: Floats) -> Floats:
-        return others_mean(others)
-
     def to_dict(self) -> dict[str, Any]:
         return {"players": self.players, "payoff": self.formula}
-
-
-def others_mean(others: Floats) -> Floats:
-    """The belief that is all on the mean of these counts [learner, action]."""
-    n_actions = others.shape[1]
-    return split_between_actions(others @ np.arange(n_actions) / others.sum(axis=1), n_actions)
 
 
 def _times_power(factor: NDArray[Any], base: NDArray[Any], exponent: int) -> NDArray[Any]:

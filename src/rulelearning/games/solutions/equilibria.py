@@ -15,7 +15,7 @@ import numpy as np
 from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.games.solutions.replies import TIE
 
-MOST_ACTIONS = 16
+MOST_UNDOMINATED = 16
 """For the mixed equilibria of a symmetric game, after strictly dominated actions are removed."""
 MOST_BASES = comb(20, 10)
 """For degenerate and two-population games: 10 actions a side."""
@@ -36,7 +36,7 @@ def symmetric(matrix: Floats) -> Floats:
         return pure
     kept, _ = _undominated(matrix, matrix)
     small = 1 + matrix[np.ix_(kept, kept)]
-    if len(small) > MOST_ACTIONS:
+    if len(small) > MOST_UNDOMINATED:
         raise TooLarge
     points = _principal_vertices(small)
     if points is None:

@@ -250,10 +250,8 @@ class LogitBranch:
         """The branch's point square to the heading from this one, with its tangent and orientation, if it is near."""
         allowed = step / 4
         while True:
-            bordered, residual = (
-                np.vstack([self._equations.jacobian(point) * scale, heading]),
-                self._equations.residual(point),
-            )
+            bordered = np.vstack([self._equations.jacobian(point) * scale, heading])
+            residual = self._equations.residual(point)
             if not (orientation := np.linalg.slogdet(bordered).sign):
                 return None
             sides = np.column_stack([np.append(-residual, 0), np.arange(len(point)) == len(point) - 1])
@@ -304,4 +302,4 @@ class SampledBranch(LogitBranch):
 
 
 def branch_of(roles: Sequence[Payoffs]) -> LogitBranch:
-    return (LogitBranch if all(role.linear or role.exact for role in roles) else SampledBranch)(roles)
+    return (LogitBranch if all(role.exact for role in roles) else SampledBranch)(roles)
