@@ -120,9 +120,3 @@ def _xlsx(content: bytes) -> dict[str, list[list[Any]]]:
                 part.pop()
         sheets[sheet.title] = grid
     return sheets
-
-
-def column_letter(position: int) -> str:
-    from openpyxl.utils import get_column_letter
-
-    return str(get_column_letter(position + 1))

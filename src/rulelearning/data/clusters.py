@@ -72,8 +72,7 @@ def _by_column(streams: Streams, name: str) -> Ints:
     within = [field.casefold() for key, field in data.reading.columns if key in ("subject", "group")]
     if name.casefold() in ("subject", "group", *within):
         # These may be numbered afresh in each session.
-        session = np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))
-        codes = np.where(codes == MISSING, MISSING, codes + session * (codes.max() + 1))
+        codes = np.where(codes == MISSING, MISSING, codes + data.slot_sessions() * (codes.max() + 1))
     slots = streams.slot if streams.level == "individual" else np.arange(len(codes))
     stream = streams.stream if streams.level == "individual" else streams.stream[streams.cell_of_slot]
     chose = data.action[slots] != MISSING

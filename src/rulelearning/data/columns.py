@@ -1,6 +1,7 @@
 """An experiment's columns by name: as categories for a formula, and as ids for a merge."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing, suggestion
 from rulelearning.data.covariates import Field
 from rulelearning.data.experiment import Experiment
-from rulelearning.data.labels import BLANKS, SPREADSHEET_ERROR, Column, folded, squeezed, value
+from rulelearning.data.labels import BLANKS, Column, folded, squeezed, value
 
 _OTREE_PREFIX = re.compile(r"(?i)(?:.+\.[0-9]+\.)?(player|group|subsession|session\.config|session|participant)\.")
 
@@ -27,7 +28,7 @@ def structure(data: Experiment, name: str) -> tuple[Labels, Ints]:
     if name in ("run", "period"):
         return (data.runs if name == "run" else data.periods), data.slot_rounds()
     if name == "session":
-        return data.sessions, np.repeat(np.arange(data.n_sessions), np.diff(data.slot_starts))
+        return data.sessions, data.slot_sessions()
     return data.subjects, data.slot_subjects()
 
 
@@ -35,7 +36,7 @@ def column(data: Experiment, name: str) -> "pd.Categorical[Any]":
     name, kept = _resolved(data, name), data.covariates
     if kept is not None and (field := kept.keys.get(name) if name == "group" else kept.fields.get(name)):
         cells = Column(kept.codes(field), Column.of(field).labels)
-        if (broken := cells.among({folded(x) for x in cells.labels if SPREADSHEET_ERROR.fullmatch(x)})).any():
+        if (broken := cells.broken()).any():
             slot = int(broken.argmax())
             raise DataError(f"{data.place(slot)}: {name} is {cells[slot]}. Repair the formula, or clear the cell.")
         return categorical(field, cells.codes)
@@ -75,7 +76,7 @@ def categorical(field: Field, codes: Ints, *, names: bool = False) -> "pd.Catego
             for text, empty in zip(cells.labels, blank, strict=True)
         ]
     present = ~np.array(blank)[codes]
-    levels, _ = Column(codes[present], cells.labels).ordered()
+    levels = Column(codes[present], cells.labels).ordered()
     categories: pd.Index[Any] = pd.Index([str(text) for text in levels.labels])
     found = pd.Index([value(text) for text in levels.labels])
     # The periods 1.1 and 1.10 are not numbers.
@@ -88,13 +89,19 @@ def categorical(field: Field, codes: Ints, *, names: bool = False) -> "pd.Catego
     return pd.Categorical.from_codes(result, categories, ordered=field.ranks is not None)
 
 
+def are_integers(labels: Iterable[str]) -> bool:
+    """Whether all would come back from int64 as they are written."""
+    return all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels)
+
+
 def ids(data: Experiment, kind: str) -> NDArray[Any]:
     if kind not in (kinds := ("session", "subject", "run", "period", "game", "role")):
         raise DataError(f'There are no ids of "{kind}". {suggestion(str(kind), kinds)}')
     if (behind := _behind(data, kind)) is None:
         labels = structure(data, kind)[0]
-        numbered = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels)
-        return labels.astype(np.int64) if numbered else np.array([text or None for text in labels], dtype=object)
+        if are_integers(labels):
+            return labels.astype(np.int64)
+        return np.array([text or None for text in labels], dtype=object)
     field, codes = behind
     values = pd.Series(field.values, dtype=field.values.dtype)
     if not field.typed:

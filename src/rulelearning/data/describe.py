@@ -10,8 +10,10 @@ import numpy as np
 
 from rulelearning.core.errors import DataError
 from rulelearning.core.words import counted, listing
-from rulelearning.data.experiment import MISSING, Experiment
-from rulelearning.data.remarks import gaps_in, left_out, rescaling_notes, seen
+from rulelearning.data.experiment import Experiment
+from rulelearning.data.remarks import gaps_in, left_out, seen
+from rulelearning.data.streams import tally
+from rulelearning.games.rescaling import hidden_difference
 from rulelearning.games.side import Side
 
 SHOWN_GAMES = 8
@@ -56,17 +58,12 @@ class Description:
 
     @property
     def notes(self) -> list[str]:
-        reading = self.data.reading
-        if self.has_games:
-            return [*reading.notes, *reading.warnings, *rescaling_notes(self.data), *self._solving_notes()]
-        return [
-            *reading.notes,
-            *reading.warnings,
-            "No games were given. A fit needs them: --games FILE (in Python, games=).",
-        ]
-
-    def _solving_notes(self) -> list[str]:
-        return [note for game in list(self.data.games.values())[:SHOWN_GAMES] for note in game.sides[0].notes]
+        notes = [*self.data.reading.notes, *self.data.reading.warnings]
+        if not self.has_games:
+            return [*notes, "No games were given. A fit needs them: --games FILE (in Python, games=)."]
+        if question := hidden_difference(self.data.sides):
+            notes.append(question)
+        return notes + [note for game in list(self.data.games.values())[:SHOWN_GAMES] for note in game.sides[0].notes]
 
     def to_dict(self) -> dict[str, Any]:
         data, chosen = self.data, _chosen(self.data)
@@ -116,8 +113,7 @@ class Description:
 def _chosen(data: Experiment) -> dict[Side, list[int]]:
     """How often each side's actions were chosen."""
     width = max(len(side.actions) for side in data.sides)
-    cells = (data.side.astype(np.int64) * width + data.action)[data.action != MISSING]
-    counts = np.bincount(cells, minlength=width * len(data.sides)).reshape(-1, width)
+    counts = tally(data.side.astype(np.int64), data.action, (len(data.sides), width)).astype(int)
     return {side: row[: len(side.actions)].tolist() for side, row in zip(data.sides, counts, strict=True)}
 
 

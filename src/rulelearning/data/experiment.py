@@ -126,12 +126,9 @@ class Experiment:
         """Subjects who made no choice in the last period in which others of their session did."""
         if self.anonymous or not self.n_missing:
             return 0
-        rounds = np.unique(self.slot_rounds()[self.action != MISSING])
-        last = np.zeros(self.n_sessions, dtype=np.int64)
-        session = np.searchsorted(self.round_starts, rounds, side="right") - 1
-        np.maximum.at(last, session, rounds - self.round_starts[session])
-        slots = ranges(self.slot_starts[:-1] + last * self.n_subjects, self.n_subjects)
-        return int(np.count_nonzero(self.action[slots] == MISSING))
+        rounds, chose = self.slot_rounds(), self.action != MISSING
+        last = np.maximum.reduceat(rounds * chose, self.slot_starts[:-1]).clip(min=self.round_starts[:-1])
+        return int(np.count_nonzero(~chose & (rounds == last[self.slot_sessions()])))
 
     @cached_property
     def games(self) -> dict[str, Game]:
@@ -158,6 +155,10 @@ class Experiment:
     def round_sizes(self) -> Ints:
         """Each round's number of slots."""
         return np.repeat(self.n_subjects, self.n_periods)
+
+    def slot_sessions(self) -> Ints:
+        """Each slot's session."""
+        return np.repeat(np.arange(self.n_sessions), np.diff(self.slot_starts))
 
     def slot_rounds(self) -> Ints:
         """Each slot's round."""

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from natsort import natsort_keygen
 
-from rulelearning.core.arrays import Bools, Ints, Labels
+from rulelearning.core.arrays import Bools, Floats, Ints, Labels
 from rulelearning.core.cells import MISSING, label
 from rulelearning.data.covariates import Field
 
@@ -21,8 +21,8 @@ UNKNOWN = -2
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "-", "–", "—"})
 """What programs write for a missing value. An action or a game of that name comes first."""
 YES, NO = frozenset({"1", "true", "yes"}), frozenset({"0", "false", "no"})
-SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:[0-9]{3}")
 
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:[0-9]{3}")
 _TRUTHS: dict[str | float, str | float] = {"true": 1.0, "false": 0.0, 1.0: "true", 0.0: "false"}
 _WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:\.0+|,0{1,2}|,0{4,})?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}[.,]?[0-9]{0,30}|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
@@ -105,6 +105,11 @@ def dense(*codes: Ints) -> Ints:
     return result
 
 
+def n_distinct(*codes: Ints) -> int:
+    """The number of distinct tuples."""
+    return int(dense(*codes).max(initial=-1)) + 1
+
+
 def named_rows(place: Ints, own: Ints, named: Ints) -> Ints:
     """For each row, one at the same place whose `own` code is the one that it names; MISSING if there is none."""
     mine, theirs = np.split(dense(np.tile(place, 2), np.concatenate([own, named])), 2)
@@ -154,9 +159,9 @@ class Column:
         if len(columns) == 1:
             return columns[0]
         ranked = any(isinstance(column.labels[0], Ranked) for column in columns if column.labels)
-        codes = dense(*((column.ordered()[0] if ranked else column).codes for column in columns))
+        codes = dense(*((column.ordered() if ranked else column).codes for column in columns))
         parts = [[column[row] for column in columns] for row in firsts(codes)]
-        labels = ["" if any(map(_is_blank, part)) else "+".join(map(_plain, part)) for part in parts]
+        labels = ["" if any(map(_is_missing, part)) else "+".join(map(_plain, part)) for part in parts]
         if ranked:
             stored = ["+".join(getattr(text, "code", None) or text for text in part) for part in parts]
             labels = [text and Ranked.at(text, i, stored[i]) for i, text in enumerate(labels)]
@@ -172,10 +177,21 @@ class Column:
         return np.array([str(text) for text in self.labels], dtype=object)[self.codes[rows]]
 
     def among(self, keys: frozenset[str] | set[str]) -> Bools:
-        """The rows whose folded label is one of these. Stata's label for a code, even "None", is no blank."""
-        if keys is BLANKS:
-            return np.array([_is_blank(text) for text in self.labels], dtype=bool)[self.codes]
+        """The rows whose folded label is one of these."""
         return np.array([folded(text) in keys for text in self.labels], dtype=bool)[self.codes]
+
+    def missing(self) -> Bools:
+        """The rows that are blank or hold a mark such as NA. Stata's label for a code, even "None", is no such mark."""
+        return np.array([_is_missing(text) for text in self.labels], dtype=bool)[self.codes]
+
+    def broken(self) -> Bools:
+        """The rows that hold a spreadsheet's error, such as #REF!."""
+        errors = [text[:1] in "#E" and bool(_SPREADSHEET_ERROR.fullmatch(text)) for text in self.labels]
+        return np.array(errors, dtype=bool)[self.codes]
+
+    def numbers(self) -> Floats:
+        """Each row's number, or NaN."""
+        return np.array([value(text) for text in self.labels])[self.codes]
 
     def by_code(self) -> Column:
         return Column(self.codes, [getattr(text, "code", None) or text for text in self.labels])
@@ -188,9 +204,12 @@ class Column:
         kept = np.bincount(self.codes, minlength=len(self.labels)) > 0
         return Column((np.cumsum(kept) - 1)[self.codes], [self.labels[i] for i in np.flatnonzero(kept)])
 
-    def ordered(self) -> tuple[Column, list[list[str]]]:
-        """One code for each label however it is spelt, in the stated order or else the natural one; and the
-        spellings so merged."""
+    def ordered(self) -> Column:
+        """One code for each label however it is spelt, in the stated order or else the natural one."""
+        return self.ordered_with_spellings()[0]
+
+    def ordered_with_spellings(self) -> tuple[Column, list[list[str]]]:
+        """Also the spellings of each label that has several."""
         column = self.used()
         keys = [folded(text) for text in column.labels]
         spellings: dict[str, set[str]] = {}
@@ -206,7 +225,7 @@ class Column:
         return Column(codes, [min(spellings[key]) for key in order]), merged
 
 
-def _is_blank(text: str) -> bool:
+def _is_missing(text: str) -> bool:
     return folded(text) in BLANKS and getattr(text, "code", None) is None
 
 

@@ -66,13 +66,12 @@ class Paths:
         slots, stride = np.flatnonzero(data.action != MISSING), len(data.sides)
         point, keys = pd.factorize((data.slot_rounds() * stride + data.side)[slots])
         rounds, side = np.divmod(keys, stride)
-        opens = _opens_run(data)
-        run = (np.cumsum(opens) - 1)[rounds]
+        run = (np.cumsum(data.opens_run) - 1)[rounds]
         order = np.lexsort((rounds, side, run))
         rounds, side, run, point = rounds[order], side[order], run[order], np.argsort(order)[point]
         path = np.cumsum(np.diff(run * stride + side, prepend=-1) != 0) - 1
         counts = tally(point, data.action[slots], (len(keys), max(len(s.actions) for s in data.sides)))
-        return cls(data, slots, point, rounds, side, rounds - np.flatnonzero(opens)[run], path, counts)
+        return cls(data, slots, point, rounds, side, rounds - np.flatnonzero(data.opens_run)[run], path, counts)
 
     @cached_property
     def firsts(self) -> Ints:
@@ -142,16 +141,10 @@ class Paths:
         return np.asarray(most / most.sum(axis=1, keepdims=True))
 
 
-def _opens_run(data: Experiment) -> Bools:
-    opens = data.opens_run != 0
-    opens[data.round_starts[:-1]] = True
-    return np.asarray(opens)
-
-
 def repeats(data: Experiment) -> tuple[Ints, Bools]:
     """Of each choice that follows its subject's last in one run and role: its side, and if it repeats."""
     rounds = data.slot_rounds()
-    later = np.flatnonzero(~_opens_run(data)[rounds] & (data.action != MISSING) & (not data.anonymous))
+    later = np.flatnonzero((data.opens_run[rounds] == 0) & (data.action != MISSING) & (not data.anonymous))
     earlier = later - data.round_sizes[rounds[later]]
     known = (data.action[earlier] != MISSING) & (data.side[earlier] == data.side[later])
     return data.side[later[known]], (data.action[earlier] == data.action[later])[known]

@@ -1,4 +1,4 @@
-"""What anyone who fits these data must know of them: gaps, feedback, and games that rescaling makes alike."""
+"""What anyone who fits these data must know of them: what was left out, gaps and feedback."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import numpy as np
 from rulelearning.core.words import counted
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.privacy import anonymous
-from rulelearning.games.rescaling import hidden_difference
 
 _SEEN = {
     "session": "their whole session's choices",
@@ -39,11 +38,6 @@ def seen(data: Experiment) -> str:
         "Subjects met in groups or pairs, and no file records whose choices they were shown. A fit needs "
         f'--feedback {" or ".join(options)} (in Python, feedback="{options[-1]}").'
     )
-
-
-def rescaling_notes(data: Experiment) -> list[str]:
-    """Games that differ only by a shift or a stretch, which rescaling hides."""
-    return [question] if (question := hidden_difference(data.sides)) else []
 
 
 def _in_pairs(data: Experiment) -> bool:

@@ -23,7 +23,7 @@ class Treatments(NamedTuple):
     def of(cls, data: Experiment, columns: Iterable[str]) -> Treatments:
         """A column that changes within a session is passed over. Without any other, there is one treatment."""
         chose = np.flatnonzero(data.action != MISSING)
-        session, found = np.searchsorted(data.slot_starts, chose, side="right") - 1, {}
+        session, found = data.slot_sessions()[chose], {}
         for name in columns:
             column, codes = data.column(name), np.zeros(data.n_sessions, dtype=np.int64)
             codes[session] = column.codes[chose]

@@ -30,7 +30,7 @@ def totals(rows: Rows) -> Ints:
     if (faulty := ~((counts >= 0) & (counts == np.floor(counts)))).any():
         row = rows.first(faulty)
         raise rows.error(row, f'the count "{column[row]:.40}" is not a number of choices. Write 0, 1, 2, ...')
-    if counts.max() > MOST_SLOTS or counts.sum() > MOST_SLOTS:
+    if counts.sum() > MOST_SLOTS:
         row = int(counts.argmax())
         raise rows.error(
             row, f"with this count, {column[row]}, there are more than {MOST_SLOTS:,} choices. Fit them in parts."

@@ -20,14 +20,14 @@ def holds_matrices(rows: Rows) -> bool:
 def embedded_sides(rows: Rows) -> tuple[list[Side], Ints]:
     """Games written out in the game column. A matrix and its mirror image are the two roles of one game."""
     column = rows["game"].used()
+    first_row = firsts(column.codes)
     views = {
         code: _view(rows, int(row), column.labels[code])
-        for code, row in enumerate(firsts(column.codes))
+        for code, row in enumerate(first_row)
         if folded(column.labels[code]) not in BLANKS
     }
     sides: list[Side] = []
     index = {}
-    first_row = firsts(column.codes)
     for number, pair in enumerate(sorted({min(view, view[::-1]) for view in views.values()}), 1):
         tables = [{"payoffs": matrix, "actions": range(len(matrix))} for matrix in pair]
         try:

@@ -17,7 +17,7 @@ def only_play(rows: Rows) -> Rows:
     rows = _without_practice(_without_bots(rows))
     unreached = _flagged(rows, "progress", {UNREACHED})
     timed_out = _flagged(rows, "timeout") & ~unreached
-    kept = _not_demo(rows, ~rows["action"].among(BLANKS) & ~unreached & ~timed_out)
+    kept = _not_demo(rows, ~rows["action"].missing() & ~unreached & ~timed_out)
     if (unclear := kept & _flagged(rows, "progress", {UNCLEAR}) & ~timed_out).any():
         row = rows.first(unclear)
         raise rows.error(
@@ -37,7 +37,7 @@ def only_play(rows: Rows) -> Rows:
             f"If they were played, add {where_option('period', '>=1')}.",
         )
     rows.log.counts["timeouts"] = int(np.count_nonzero(kept & timed_out))
-    rows.log.counts["initial_values"] = int(np.count_nonzero(kept & unreached & ~rows["action"].among(BLANKS)))
+    rows.log.counts["initial_values"] = int(np.count_nonzero(kept & unreached & ~rows["action"].missing()))
     for name, blank in {"action": unreached | timed_out, "partner_action": unreached}.items():
         if name in rows and blank.any():
             column = rows[name]
@@ -61,7 +61,7 @@ def _without_bots(rows: Rows) -> Rows:
     if bot.all():
         raise DataError(f"{rows.sources}: every participant is a bot. To read them, add {keep}.")
     rows.log.counts["bots"] = _distinct(rows, bot, "subject")
-    played = ~rows["action"].among(BLANKS)
+    played = ~rows["action"].missing()
     if len(np.intersect1d(rows["session"].codes[bot & played], rows["session"].codes[~bot & played])):
         rows.log.warnings.append(
             "Bots played with people. Their choices are left out, also from what people are taken to have "

@@ -1,7 +1,7 @@
 """Who met whom, and whose choices they were shown."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,20 +13,19 @@ from rulelearning.data.experiment import MISSING, Experiment, Feedback
 from rulelearning.data.io.panel import scattered
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import BLANKS, dense, firsts, named_rows, positions, squeezed
+from rulelearning.data.labels import dense, firsts, named_rows, positions, squeezed
 
 
 def known_feedback(feedback: object) -> Feedback | None:
-    options: tuple[Feedback, ...] = get_args(Feedback)
-    if feedback is not None and feedback not in options:
-        raise DataError(f'The feedback is "{feedback}". {suggestion(str(feedback), options)}')
-    return None if feedback is None else options[options.index(feedback)]
+    if feedback is not None and feedback not in get_args(Feedback):
+        raise DataError(f'The feedback is "{feedback}". {suggestion(str(feedback), get_args(Feedback))}')
+    return cast(Feedback | None, feedback)
 
 
 def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback: Feedback | None) -> Experiment:
     """The experiment with its groups and partners. `met` is each row's partner's action."""
     n_slots = len(data.action)
-    grouped = "group" in rows and not rows["group"].among(BLANKS).all()
+    grouped = "group" in rows and not rows["group"].missing().all()
     group = _groups(data, rows, slot) if grouped else None
     partner = scattered(_partners(data, rows, slot), slot, n_slots) if "partner" in rows else None
     # A session of two is a pair, and one that has the groups' field or the game's players is a group.
@@ -65,8 +64,8 @@ def _sessions_are_groups(data: Experiment) -> bool:
 
 def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:
     """Numbered in each round by their first members, so that their labels do not matter."""
-    labels, _ = rows["group"].ordered()
-    group = scattered(np.where(labels.among(BLANKS), MISSING, labels.codes), slot, len(data.action))
+    labels = rows["group"].ordered()
+    group = scattered(np.where(labels.missing(), MISSING, labels.codes), slot, len(data.action))
     known = np.flatnonzero(group != MISSING)
     round_ = dense(data.slot_rounds()[known])
     number = pd.factorize(round_ * len(labels.labels) + group[known])[0]
@@ -76,8 +75,7 @@ def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:
 
 def _partners(data: Experiment, rows: Rows, slot: Ints) -> Ints:
     """Each row's partner, as a position among its session's subjects."""
-    session = np.searchsorted(data.slot_starts, slot, side="right") - 1
-    position = (slot - data.slot_starts[session]) % data.n_subjects[session]
+    session, position = data.slot_sessions()[slot], data.slot_positions()[slot]
     column = rows["partner"]
     code = positions(column.labels, rows["subject"].labels)[column.codes]
     found = named_rows(session, rows["subject"].codes, code)
@@ -128,13 +126,9 @@ def _check_partners(data: Experiment, rows: Rows, slot: Ints, partner: Ints) -> 
     named = partner[slot] != MISSING
     theirs = np.where(named, slot - position + partner[slot], slot)
     both = named & (data.action[theirs] != MISSING)
-
-    def kind(role: str | None, actions: tuple[str, ...]) -> int:
-        return kinds.setdefault((role, actions), len(kinds))
-
-    kinds: dict[tuple[str | None, tuple[str, ...]], int] = {}
-    plays = np.array([kind(side.role, side.actions) for side in data.sides])
-    faces = np.array([kind(side.other.role, side.other_actions) for side in data.sides])
+    kinds = {(side.role, side.actions): i for i, side in enumerate(data.sides)}
+    plays = np.array([kinds[side.role, side.actions] for side in data.sides])
+    faces = np.array([kinds.get((side.other.role, side.other_actions), MISSING) for side in data.sides])
     if (unfit := both & (faces[data.side[slot]] != plays[data.side[theirs]])).any():
         row = rows.first(unfit)
         raise rows.error(

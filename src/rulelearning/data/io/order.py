@@ -26,11 +26,15 @@ def matches_and_rounds(period: Column) -> tuple[Column, Column] | None:
     return Column(period.codes, matches), Column(period.codes, labels)
 
 
-def pattern(text: str) -> str:
-    """Labels with one pattern have an order: numbers, single letters, or the same words around numbers."""
-    if isinstance(text, Ranked) or not np.isnan(value(text)):
-        return "0"
-    return "a" if len(text) == 1 else re.sub(r"[\s_]*\d+", "0", folded(text))
+def _patterns(column: Column) -> Ints:
+    """Rows with one pattern have an order: numbers, single letters, or the same words around numbers."""
+
+    def pattern(text: str) -> str:
+        if isinstance(text, Ranked) or not np.isnan(value(text)):
+            return "0"
+        return "a" if len(text) == 1 else re.sub(r"[\s_]*\d+", "0", folded(text))
+
+    return np.unique([pattern(text) for text in column.labels], return_inverse=True)[1][column.codes]
 
 
 def rounds(rows: Rows) -> tuple[Ints, Bools]:
@@ -45,7 +49,7 @@ def rounds(rows: Rows) -> tuple[Ints, Bools]:
     elif rows.request.order:
         raise DataError(f"An order of runs is given, but {rows.sources} has no runs. Leave the order out.")
     opens = np.diff(dense(session[first], run[first]), prepend=-1) != 0
-    _check_periods(rows, first, opens)
+    _check_periods(rows.take(first), opens)
     return round_, opens
 
 
@@ -60,12 +64,9 @@ def _turns(rounds: Rows) -> tuple[Ints, Ints]:
 
     # Where no period's number comes twice in a session, the numbers give the order.
     by_period = several & (np.bincount(session[firsts(dense(session, period))]) == np.bincount(session))[session]
-    if (
-        any(table.format == "z-Tree" for table in rounds.tables)
-        or len(set(map(pattern, rounds["period"].used().labels))) > 1
-    ):
+    if any(table.format == "z-Tree" for table in rounds.tables) or np.ptp(_patterns(rounds["period"])):
         by_period[:] = False
-    kinds = np.unique([pattern(text) for text in part.labels], return_inverse=True)[1][run]
+    kinds = _patterns(part)
     if (unclear := several & ~by_period & (kinds != kinds[firsts(session)][session])).any():
         row = rounds.first(unclear)
         own = np.flatnonzero(session == session[row])
@@ -111,9 +112,9 @@ def _app_turns(rounds: Rows, session: Ints, several: Bools) -> Ints:
     last = app.texts(np.arange(len(rounds))) == rounds["last_app"].texts(np.arange(len(rounds)))
     n_apps = np.bincount(session[firsts(dense(session, app.codes))])
     settled = ((np.bincount(session, last) > 0) & (n_apps == 2))[session]
-    configs = rounds["config"].take(several).ordered()[0].labels if "config" in rounds else []
+    configs = rounds["config"].take(several).ordered().labels if "config" in rounds else []
     if len(configs) > 1 and (several & ~settled).any():
-        apps = app.ordered()[0].labels
+        apps = app.ordered().labels
         raise DataError(
             f"{rounds.sources} has sessions of the configs {listing(configs)}, and does not say in which order each "
             f"played the apps. If all had one order, add {order_option(apps)}. Add one for each config that had "
@@ -132,28 +133,24 @@ def _app_turns(rounds: Rows, session: Ints, several: Bools) -> Ints:
 def reads_back(labels: Sequence[str], starts: Bools) -> bool:
     """Whether the labels alone give this order, within each stretch that begins at one of `starts`."""
     names, codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
-    column, _ = Column(codes, names.tolist()).ordered()
-    kinds = np.unique([pattern(text) for text in column.labels], return_inverse=True)[1][column.codes]
-    return bool((starts[1:] | ((np.diff(column.codes) >= 0) & (np.diff(kinds) == 0))).all())
+    column = Column(codes, names.tolist()).ordered()
+    return bool((starts[1:] | ((np.diff(column.codes) >= 0) & (np.diff(_patterns(column)) == 0))).all())
 
 
-def _check_periods(rows: Rows, round_row: Ints, opens: Bools) -> None:
-    """Refuse periods whose order cannot be told, and note jumps."""
-    column = rows["period"]
-    codes = column.codes[round_row]
-    kinds = np.unique([pattern(text) for text in column.labels], return_inverse=True)[1][codes]
-    dates = np.array([bool(re.match(r"\d\d?[./-]\d\d?[./-]\d", text)) for text in column.labels])
-    if len(unclear := np.flatnonzero(~opens[1:] & ((np.diff(kinds) != 0) | dates[codes[1:]]))):
-        row, other = round_row[unclear[0] + 1], round_row[unclear[0]]
-        raise rows.error(
+def _check_periods(rounds: Rows, opens: Bools) -> None:
+    """Refuse periods whose order cannot be told, and note jumps. `rounds` has a row for each, in order."""
+    period = rounds["period"]
+    dates = np.array([bool(re.match(r"\d\d?[./-]\d\d?[./-]\d", text)) for text in period.labels])[period.codes]
+    if (unclear := ~opens[1:] & ((np.diff(_patterns(period)) != 0) | dates[1:])).any():
+        row = int(unclear.argmax()) + 1
+        raise rounds.error(
             row,
-            f'nothing says whether period "{column[row]:.40}" comes before or after '
-            f'"{column[other]:.40}". Number the periods, or keep only some rows with --where.',
+            f'nothing says whether period "{period[row]:.40}" comes before or after '
+            f'"{period[row - 1]:.40}". Number the periods, or keep only some rows with --where.',
         )
-    steps = np.diff(np.array([value(text) for text in column.labels])[codes])
-    if len(jumps := np.flatnonzero(~opens[1:] & (steps > 1))):
-        row, other = round_row[jumps[0] + 1], round_row[jumps[0]]
-        rows.log.warnings.append(
-            f"Periods are taken as consecutive across jumps in numbering: {counted(len(jumps), 'jump')}, "
-            f"the first from {column[other]} to {column[row]} in session {rows['session'][row]}."
+    if (jumps := ~opens[1:] & (np.diff(period.numbers()) > 1)).any():
+        row = int(jumps.argmax()) + 1
+        rounds.log.warnings.append(
+            f"Periods are taken as consecutive across jumps in numbering: {counted(int(jumps.sum()), 'jump')}, "
+            f"the first from {period[row - 1]} to {period[row]} in session {rounds['session'][row]}."
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.arrays import Bools, Floats, Ints
+from rulelearning.core.arrays import Bools, Floats, Ints, places_by
 from rulelearning.data.experiment import MISSING, Experiment
 
 Scheme = tuple[str, Floats, Bools]
@@ -14,13 +14,11 @@ Scheme = tuple[str, Floats, Bools]
 
 def _by_side(data: Experiment) -> Iterator[tuple[int, Ints]]:
     """The slots with a choice, side by side, in pieces that keep a table of actions by slots small."""
-    slots = np.flatnonzero(data.action != MISSING)
-    slots = slots[np.argsort(data.side[slots], kind="stable")]
-    ends = np.searchsorted(data.side[slots], np.arange(len(data.sides) + 1))
-    for i, side in enumerate(data.sides):
+    for i, own in enumerate(places_by(data.side)):
+        side, slots = data.sides[i], own[data.action[own] != MISSING]
         step = 2**20 // max(len(side.actions), len(side.other_actions))
-        for start in range(ends[i], ends[i + 1], step):
-            yield i, slots[start : min(start + step, ends[i + 1])]
+        for start in range(0, len(slots), step):
+            yield i, slots[start : start + step]
 
 
 def payoff_bounds(data: Experiment) -> Floats:

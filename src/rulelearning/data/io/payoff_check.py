@@ -9,7 +9,7 @@ from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.io.payment_rules import payoff_bounds, schemes
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import BLANKS, Column
+from rulelearning.data.labels import Column
 
 
 def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
@@ -23,7 +23,7 @@ def check_payoffs(data: Experiment, rows: Rows, slot: Ints) -> None:
     chose = data.action[slot] != MISSING
     if len(unread := np.flatnonzero(chose & np.isnan(paid))) and binding:
         texts = rows["payoff"].take(unread).used()
-        if (faulty := ~texts.among(BLANKS)).any():
+        if (faulty := ~texts.missing()).any():
             row = int(unread[faulty.argmax()])
             raise rows.error(
                 row,

@@ -27,7 +27,7 @@ from rulelearning.data.io.rows import Rows
 from rulelearning.data.io.selection import gathered
 from rulelearning.data.io.table import Table
 from rulelearning.data.io.write import ORIGIN, SIMULATED
-from rulelearning.data.labels import BLANKS, positions
+from rulelearning.data.labels import positions
 from rulelearning.data.provenance import HIDDEN, Reading
 from rulelearning.games.io.files import USUAL_NAME, GamesLike, is_unnamed, read_games
 from rulelearning.games.side import Side
@@ -145,7 +145,7 @@ def _sides(
     beside = first.with_name(USUAL_NAME) if isinstance(first, Path) else None
     if games is not None:
         known = read_games(games)
-        names = rows["game"].take(~rows["game"].among(BLANKS)).ordered()[0].labels if "game" in rows else []
+        names = rows["game"].take(~rows["game"].missing()).ordered().labels if "game" in rows else []
         if len(known) == len(names) == 1 and is_unnamed(games):
             known = {str(names[0]): next(iter(known.values())).named(str(names[0]))}
         return roles.named_sides(rows, known)

@@ -9,7 +9,7 @@ from rulelearning.core.arrays import Bools, Ints
 from rulelearning.core.errors import DataError
 from rulelearning.data.io.request import column_option, is_private
 from rulelearning.data.io.rows import KEYS, Rows
-from rulelearning.data.labels import BLANKS, dense, firsts, named_rows, positions, value
+from rulelearning.data.labels import dense, firsts, n_distinct, named_rows, positions
 
 
 def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
@@ -18,9 +18,8 @@ def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
     if "count" in rows:
         within += [side, action]
     if "session" not in rows.log.fields and len(rows.tables) > 1:
-        _refuse_copies(
-            rows, dense(*within, action, *([rows["count"].ordered()[0].codes] if "count" in rows else [])), action
-        )
+        counts = [rows["count"].ordered().codes] if "count" in rows else []
+        _refuse_copies(rows, dense(*within, action, *counts), action)
     key = dense(rows["session"].codes, *within)
     if key.max() + 1 == len(rows):
         return np.ones(len(rows), dtype=bool)
@@ -30,7 +29,7 @@ def unrepeated(rows: Rows, side: Ints, action: Ints) -> Bools:
     kept = best == np.arange(len(rows))
     clash = (action >= 0) & ((action != action[best]) | (side != side[best]))
     if "count" in rows:
-        totals = rows["count"].ordered()[0].codes
+        totals = rows["count"].ordered().codes
         clash |= totals != totals[best]
     if not rows.exported:
         in_file = dense(key, rows.table)
@@ -108,7 +107,7 @@ def _telling_apart(rows: Rows, row: int, other: int) -> str | None:
         stored = table.stored(table.header.index(field))
         differs = stored.codes[rows.position[row]] != stored.codes[rows.position[other]]
         few = differs and not is_private(field) and 2 * len(stored.values) <= len(own)
-        if few and dense(key, stored.codes[own.position]).max() + 1 == len(own):
+        if few and n_distinct(key, stored.codes[own.position]) == len(own):
             found[field] = len(stored.values)
     return min(found, key=found.__getitem__, default=None)
 
@@ -117,8 +116,8 @@ def check_sessions(rows: Rows) -> None:
     """Ask where a session holds one set of people in one treatment, and a separate set in another."""
     if "treatment" not in rows or "subject" not in rows or "session" not in rows.log.fields:
         return
-    rows = rows.take(~rows["treatment"].among(BLANKS))
-    session, treatment = dense(rows["session"].codes), rows["treatment"].ordered()[0].codes
+    rows = rows.take(~rows["treatment"].missing())
+    session, treatment = dense(rows["session"].codes), rows["treatment"].ordered().codes
     person = dense(session, rows["subject"].codes)
     first = firsts(person)
     if not len(rows) or session.max() == 0 or (treatment != treatment[first][person]).any():
@@ -129,7 +128,7 @@ def check_sessions(rows: Rows) -> None:
         met = named_rows(session, rows["subject"].codes, named)
         if ((met >= 0) & (treatment[met] != treatment)).any():
             return
-    ids = np.array([value(text) for text in rows["subject"].labels])[rows["subject"].codes[first]]
+    ids = rows["subject"].numbers()[first]
     changes = (np.diff(session[first]) == 0) & (np.diff(treatment[first]) != 0)
     blocks = dense(session, treatment).max() - session.max()
     if not changes.any() or (changes.sum() > blocks and (np.diff(ids)[changes] == 1).mean() > 0.5):

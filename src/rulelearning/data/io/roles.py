@@ -8,7 +8,7 @@ from rulelearning.core.words import listing
 from rulelearning.data.experiment import MISSING
 from rulelearning.data.io.request import column_option
 from rulelearning.data.io.rows import Rows
-from rulelearning.data.labels import BLANKS, UNKNOWN, Column, dense, firsts, positions
+from rulelearning.data.labels import UNKNOWN, Column, dense, firsts, positions
 from rulelearning.games.game import Game
 from rulelearning.games.payoffs.matrix import Matrix
 from rulelearning.games.side import Side
@@ -71,8 +71,8 @@ def _role(rows: Rows, row: int, game: Game, text: str) -> int:
 
 def stand_in(rows: Rows) -> tuple[list[Side], Ints]:
     """A side with the actions found and no real payoffs, so that choices can be described without a game."""
-    found, _ = Column.stacked([rows[name] for name in ("action", "partner_action") if name in rows]).ordered()
-    actions = tuple(map(str, found.take(~found.among(BLANKS)).used().labels))
+    found = Column.stacked([rows[name] for name in ("action", "partner_action") if name in rows]).ordered()
+    actions = tuple(map(str, found.take(~found.missing()).used().labels))
     if len(actions) > MOST_ACTIONS:
         raise DataError(
             f"{rows.sources}: {rows.log.fields['action']} has {len(actions):,} different values, and a "
@@ -80,7 +80,7 @@ def stand_in(rows: Rows) -> tuple[list[Side], Ints]:
         )
     names, codes = ["?"], np.zeros(len(rows), dtype=np.int64)
     if "game" in rows:
-        games, _ = rows["game"].ordered()
+        games = rows["game"].ordered()
         names, codes = list(map(str, games.labels)), np.where(games.blank(), MISSING, games.codes)
     matrix = np.eye(len(actions))
     return [Side(name, None, actions, Matrix(matrix)) for name in names], codes

@@ -20,7 +20,7 @@ from rulelearning.data.io.request import column_option, is_private
 from rulelearning.data.io.rows import KEYS, Log, Rows
 from rulelearning.data.io.structure import noticed
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import BLANKS, NO, SPREADSHEET_ERROR, YES, Column, folded, match_and_round, value
+from rulelearning.data.labels import BLANKS, NO, YES, Column, folded, match_and_round, value
 
 
 def gathered(tables: list[Table]) -> Rows:
@@ -102,7 +102,7 @@ def _check_conditions(tables: list[Table]) -> None:
         for term in _terms(asked[0], name, values, column):
             if not term.hits.any() and not (flag and folded(term.text) in YES | NO):
                 wanted = f"{name} {'= ' * (term.sign in ('=', '..', '!='))}{term.text}"
-                present = listing(text for text in column.ordered()[0].labels if text)
+                present = listing(text for text in column.ordered().labels if text)
                 problem = f"such a {name}" if any(map(is_private, parts)) else f"{wanted} (it holds {present})"
                 raise DataError(
                     f"{listing((table.source for table in asked), 3)} has no row with {problem}. Change the condition."
@@ -160,8 +160,7 @@ def _named(table: Table, log: Log) -> tuple[dict[str, Column], Ints]:
 def _refuse_broken_cells(table: Table, parts: list[str], kept: Bools) -> None:
     for part in parts:
         column = table.column([part])
-        errors = {folded(text) for text in column.labels if text[:1] in "#E" and SPREADSHEET_ERROR.fullmatch(text)}
-        if errors and len(broken := np.flatnonzero(kept & column.among(errors))):
+        if len(broken := np.flatnonzero(kept & column.broken())):
             row = broken[table.lines[broken].argmin()]
             cell = f"cell {table.letters[part]}" if part in table.letters else f"{table.unit} "
             problem = f"{column[row]}, a formula's error. Repair the formula, or clear the cell"
@@ -176,18 +175,18 @@ def _hide_people(rows: Rows) -> None:
     fields = [part for table in rows.tables for name in people for part in table.fields().get(name, [])]
     if not any(map(is_private, fields)):
         return
-    both, _ = Column.stacked([rows[name] for name in people]).ordered()
+    both = Column.stacked([rows[name] for name in people]).ordered()
     numbers = ["" if folded(text) in BLANKS else str(i) for i, text in enumerate(both.labels, 1)]
     for name, codes in zip(people, np.split(both.codes, len(people)), strict=True):
         rows.columns[name] = Column(codes, numbers)
     rows.log.notes.append("Subjects were given numbers, since their labels may identify people.")
 
 
-def _missing(column: Column, name: str) -> Bools:
+def _unnamed(column: Column, name: str) -> Bools:
     """A session or a subject may be called "NA", but not where all the others have numbers."""
     others = [text for text in column.labels if folded(text) not in BLANKS]
     numbered = bool(others) and not any(math.isnan(value(text)) for text in others)
-    return column.among(BLANKS) if numbered or name in ("run", "period") else column.blank()
+    return column.missing() if numbered or name in ("run", "period") else column.blank()
 
 
 def _order_keys(rows: Rows) -> None:
@@ -195,10 +194,10 @@ def _order_keys(rows: Rows) -> None:
     for name in KEYS:
         if name not in rows:
             continue
-        rows.columns[name], merged = rows[name].ordered()
-        blank = _missing(rows[name], name)
+        rows.columns[name], merged = rows[name].ordered_with_spellings()
+        blank = _unnamed(rows[name], name)
         if name == "run" and rows.exported:  # A round that nobody reached has no supergame.
-            blank &= ~rows["action"].among(BLANKS)
+            blank &= ~rows["action"].missing()
             if "progress" in rows:
                 blank &= ~rows["progress"].among({UNREACHED})
         if blank.any():

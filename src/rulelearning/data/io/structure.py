@@ -10,7 +10,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.io.request import FURTHER_SYNONYMS, SUPERGAMES, column_option, is_private
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import BLANKS, Column, dense, firsts, named_rows, positions, squeezed
+from rulelearning.data.labels import Column, dense, firsts, n_distinct, named_rows, positions, squeezed
 
 _SAMPLE = 20
 """A column is first tried on so many rounds, which keeps wide files quick."""
@@ -45,17 +45,15 @@ def _with_supergames(table: Table) -> Table:
         if field not in table.spare():
             continue
         column, session = table.column([field]), _codes(table, "session", "run")
-        rows = np.flatnonzero(~column.among(BLANKS) & ~table.column(fields["action"]).among(BLANKS))
+        rows = np.flatnonzero(~column.missing() & ~table.column(fields["action"]).missing())
         session, match = session[rows], column.codes[rows]
         subject, period = _codes(table, "subject")[rows], _codes(table, "period")[rows]
-
-        def n(*codes: Ints) -> int:
-            return int(dense(*codes).max(initial=-1)) + 1
-
         # A "match" may also be a pair, a period, or whether two choices agree.
-        common = n(session, match, period) == n(session, period) or n(session, subject, period) < len(rows)
-        lasts = n(session, match) < n(session, match, period)
-        if n(session, subject, match) > n(session, subject) and ("super" in squeezed(field) or (common and lasts)):
+        n_rounds = n_distinct(session, match, period)
+        common = n_rounds == n_distinct(session, period) or n_distinct(session, subject, period) < len(rows)
+        lasts = n_distinct(session, match) < n_rounds
+        changes = n_distinct(session, subject, match) > n_distinct(session, subject)
+        if changes and ("super" in squeezed(field) or (common and lasts)):
             before = fields.get("run", [])
             several = bool(before) and len(table.column(before).used().labels) > 1
             return _named(table, "run", [*before * several, field], "it numbers supergames", "+".join(before))
@@ -69,7 +67,7 @@ def _with_matching(table: Table) -> Table:
         return table
     subject = table.column(fields["subject"])
     round_ = _codes(table, "session", "run", "period")
-    rows = np.flatnonzero(~subject.blank() & ~table.column(fields["action"]).among(BLANKS))
+    rows = np.flatnonzero(~subject.blank() & ~table.column(fields["action"]).missing())
     pool = dense(round_[rows], _codes(table, "group")[rows])
     if not len(rows) or np.bincount(pool).max() <= 2:
         return table

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulelearning.core.arrays import Ints, counting
 from rulelearning.core.cells import label
-from rulelearning.data.columns import categorical, structure
+from rulelearning.data.columns import are_integers, categorical, structure
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.data.io.formats.ztree import like_practice
 from rulelearning.data.io.order import reads_back
@@ -48,7 +48,7 @@ def csv_cell(text: str) -> str:
 
 
 def _series(labels: Sequence[str], codes: Ints, numbered: bool) -> Any:
-    if numbered and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels):
+    if numbered and are_integers(labels):
         numbers = np.array([*map(int, labels), 0])[codes]
         return pd.arrays.IntegerArray(numbers, codes == MISSING) if (codes == MISSING).any() else numbers
     return pd.Series([*labels, None]).array.take(codes)

@@ -98,9 +98,11 @@ def _from_workbook(content: bytes, path: Path, request: Request) -> list[Table]:
 
 
 def _from_grid(grid: NDArray[Any], source: str, name: str, request: Request) -> Table:
+    from openpyxl.utils import get_column_letter
+
     if ztree.recognises([label(cell) for cell in row] for row in grid[:HEAD]):
-        return ztree.table(enumerate(([label(x) for x in row] for row in grid), 1), source, name, request)
+        return ztree.table(([label(cell) for cell in row] for row in grid), source, name, request)
     _, _, at = find_header(grid[:HEAD], request)
     cells = pd.DataFrame(grid[at + 1 :], columns=[label(cell) for cell in grid[at]], dtype=object)
-    letters = {field: sheets.column_letter(i) for i, field in enumerate(cells.columns)}
+    letters = {field: get_column_letter(i) for i, field in enumerate(cells.columns, 1)}
     return Table(source, name, "Excel", cells, at + 2 + np.arange(len(cells)), request, unit="row", letters=letters)

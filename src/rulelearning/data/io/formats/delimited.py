@@ -27,8 +27,7 @@ def from_text(text: str, path: Path, request: Request) -> Table:
     heads = {separator: [line.split(separator) for line in lines_above] for separator in sheets.SEPARATORS}
     for separator, head in heads.items():
         if ztree.recognises(head):
-            lines = (line.split(separator) for line in text.split("\n"))
-            return ztree.table(enumerate(lines, 1), source, path.name, request)
+            return ztree.table((line.split(separator) for line in text.split("\n")), source, path.name, request)
     separator = max(heads, key=lambda separator: find_header(heads[separator], request)[:2])
     _, width, at = find_header(heads[separator], request)
     if width < 2:
@@ -48,12 +47,12 @@ def from_text(text: str, path: Path, request: Request) -> Table:
 def _parse(body: str, separator: str, source: str, skipped: int) -> pd.DataFrame:
     """The rows below the header, as text. A row with more cells than the header is refused."""
     head = [cells for _, cells in islice(sheets.records(body[: 2**22], separator, source), HEAD)]
-    header = [label(cell) for cell in head[0]]
+    header, width = [label(cell) for cell in head[0]], max(map(len, head))
     try:
         cells = pd.read_csv(
             io.BytesIO(body.encode()),
             sep=separator,
-            names=range(max(map(len, head))),
+            names=range(width),
             index_col=False,
             dtype=object,
             na_filter=False,
@@ -67,7 +66,7 @@ def _parse(body: str, separator: str, source: str, skipped: int) -> pd.DataFrame
         pass
     line = 1
     for line, row in sheets.records(body, separator, source):
-        if any(row[len(header) :]) or len(row) > max(map(len, head)):
+        if any(row[len(header) :]) or len(row) > width:
             raise DataError(
                 f"{source}, line {line + skipped}: {len(row)} cells, but the header has {len(header)}. Put "
                 "quotation marks around a value that holds the separator, or name every column."

@@ -12,7 +12,7 @@ from rulelearning.core.words import listing
 from rulelearning.data.io.formats.otree_progress import progress
 from rulelearning.data.io.request import Request, column_option
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import Column, squeezed, value
+from rulelearning.data.labels import Column, squeezed
 
 _WIDE = re.compile(r"(.+)\.([0-9]{1,6})\.((?:player|group|subsession)\..+)", re.IGNORECASE)
 _KEYS = {
@@ -99,11 +99,10 @@ def _last_app(table: Table) -> Column:
     names = ["session.code", *(f"participant._{x}" for x in ("current_app_name", "index_in_pages", "max_page_index"))]
     if len(fields := list(filter(None, map(table.find, names)))) < len(names):
         return Column.constant("", len(table.cells))
-    session, app, *pages = (table.column([field]) for field in fields)
-    index, last = (np.array([value(text) for text in column.labels])[column.codes] for column in pages)
+    session, app, page, last_page = (table.column([field]) for field in fields)
     votes = np.zeros((len(session.labels), len(app.labels)))
     votes[:, -1] = 0.5  # The blank label, for a session that nobody finished.
-    np.add.at(votes, (session.codes, app.codes), index >= last)
+    np.add.at(votes, (session.codes, app.codes), page.numbers() >= last_page.numbers())
     return Column(votes.argmax(axis=1)[session.codes], app.labels)
 
 

@@ -10,9 +10,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from rulelearning.core.arrays import Bools, Floats, Labels
+from rulelearning.core.arrays import Bools, Labels
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import BLANKS, NO, Column, dense, folded, value
+from rulelearning.data.labels import NO, Column, dense, folded
 
 REACHED, UNREACHED, UNCLEAR, UNSHOWN = STATES = ["", "unreached", "unclear", "unshown"]
 _MANY = 10
@@ -25,24 +25,20 @@ def progress(table: Table, only_app: Bools | None) -> Column:
         field = table.find(name)
         return table.column([field]) if field else Column.constant("", len(table.cells))
 
-    def numbers(name: str) -> Floats:
-        cells = column(name)
-        return np.array([value(text) for text in cells.labels])[cells.codes]
-
     def texts(cells: Column) -> Labels:
         return np.array([folded(text) for text in cells.labels], dtype=object)[cells.codes]
 
-    action, index = table.column(table.fields()["action"]), numbers("participant._index_in_pages")
+    action, index = table.column(table.fields()["action"]), column("participant._index_in_pages").numbers()
     unused = column("participant.visited").among(NO) | (index == 0)
-    blank, state = action.among(BLANKS), unused.astype(np.int64)
+    blank, state = action.missing(), unused.astype(np.int64)
     # In a wide export, the rounds that a session does not have are blank throughout.
     exists = ~(blank & column("group.id_in_subsession").blank() & column("player.id_in_group").blank())
     app = column("app") if only_app is not None else Column.constant("", len(blank))
     cell = dense(column("session.code").codes, app.codes)
     # A field without an initial value is blank in the last round of those who stopped early.
-    number, end = numbers("subsession.round_number"), np.zeros(len(cell))
+    number, end = column("subsession.round_number").numbers(), np.zeros(len(cell))
     np.fmax.at(end, cell[exists], number[exists])
-    stopped = unused | ~(index >= numbers("participant._max_page_index"))
+    stopped = unused | ~(index >= column("participant._max_page_index").numbers())
     preset = exists & (np.bincount(cell, blank & stopped & (number == end[cell])) == 0)[cell]
     if not (preset & ~unused).any():
         return Column(state, STATES)
@@ -53,8 +49,8 @@ def progress(table: Table, only_app: Bools | None) -> Column:
             "person": column("participant.code").codes,
             "round": number,
             "index": index,
-            "pages": numbers("participant._max_page_index"),
-            "on_round": numbers("participant._round_number"),
+            "pages": column("participant._max_page_index").numbers(),
+            "on_round": column("participant._round_number").numbers(),
             "on_app": texts(column("participant._current_app_name")),
             "on_page": texts(column("participant._current_page_name")),
             "app": texts(app),
@@ -65,7 +61,7 @@ def progress(table: Table, only_app: Bools | None) -> Column:
     # A value other than the initial one, or a payoff, shows that a round was played.
     initial = rows[unused & preset & ~blank].groupby("app")["action"].first()
     untouched = (rows["action"] == rows["app"].map(initial)) | (~rows["app"].isin(initial.index) & action.among(NO))
-    rows["paid"] = np.nan_to_num(numbers("player.payoff")) != 0
+    rows["paid"] = np.nan_to_num(column("player.payoff").numbers()) != 0
     rows["changed"], rows["has_initial"] = ~(untouched | blank), rows["app"].isin(initial.index)
     rows["played"] = rows["changed"] | rows["paid"]
     if only_app is None:  # oTree names a per-app export after its app.

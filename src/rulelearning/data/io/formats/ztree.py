@@ -16,7 +16,7 @@ from rulelearning.core.errors import DataError
 from rulelearning.core.words import listing
 from rulelearning.data.io.request import Request, column_option
 from rulelearning.data.io.table import Table
-from rulelearning.data.labels import YES, Column, dense, folded, named_rows, positions, squeezed, value
+from rulelearning.data.labels import Column, dense, folded, n_distinct, named_rows, positions, squeezed
 
 Block = tuple[list[str], list[int], list[list[str]]]
 """A header, and the line numbers and cells of the rows below it."""
@@ -42,7 +42,7 @@ def recognises(lines: Iterable[list[str]]) -> bool:
     return False
 
 
-def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, request: Request) -> Table:
+def table(lines: Iterable[list[str]], source: str, name: str, request: Request) -> Table:
     """The subjects table, or the one asked for, of the treatments that hold the choices."""
     tables, faults = _blocks(lines)
     # Other tables may hold free text, with tabs and line breaks.
@@ -90,7 +90,7 @@ def table(lines: Iterable[tuple[int, list[str]]], source: str, name: str, reques
 
 def like_practice(sessions: Column, periods: Column) -> Bools:
     """The rows that are numbered as z-Tree numbers practice: below 0, or at 0 in a session with one of its names."""
-    number = np.array([value(text) for text in periods.labels])[periods.codes]
+    number = periods.numbers()
     if not ((number <= 0).any() and (number >= 1).any()):
         return np.zeros(len(number), dtype=bool)
     named = np.array([bool(_SESSION.search(text)) for text in sessions.labels])[sessions.codes]
@@ -103,19 +103,16 @@ def adapted(table: Table) -> Table:
     if table.format != "z-Tree" and not (table.find("TotalProfit") and table.find("Participate")):
         return table
     derived = dict(table.derived)
-    if "practice" not in asked and (own := table.find("Period")):
-        period = table.column([own])
-        below = Column(period.codes, [str(int(value(text) < 1)) for text in period.labels])
-        if below.among(YES).any():
-            derived["practice"] = below
+    if "practice" not in asked and (own := table.find("Period")) and (below := table.column([own]).numbers() < 1).any():
+        derived["practice"] = Column(below.astype(np.int64), ["0", "1"])
     table = replace(table, derived=derived)
     # Subject is a place in one treatment. From version 5, ClientNumber is the computer that a person sits at.
     if "subject" in asked or "run" not in fields or "subject" not in fields or not (name := table.find("ClientNumber")):
         return table
     session = table.column(fields.get("session", ["file"])).codes
     run, subject, client = (table.column(parts) for parts in (fields["run"], fields["subject"], [name]))
-    people = dense(session, subject.codes, client.codes).max(initial=0)
-    one_to_one = people == dense(session, subject.codes).max(initial=0) == dense(session, client.codes).max(initial=0)
+    people = n_distinct(session, subject.codes, client.codes)
+    one_to_one = people == n_distinct(session, subject.codes) == n_distinct(session, client.codes)
     if one_to_one or len(run.used().labels) == 1:
         return table
     if "partner" in fields and "client" not in squeezed(fields["partner"]):
@@ -129,12 +126,12 @@ def adapted(table: Table) -> Table:
     )
 
 
-def _blocks(lines: Iterable[tuple[int, list[str]]]) -> tuple[dict[str, dict[str, list[Block]]], dict[str, int]]:
+def _blocks(lines: Iterable[list[str]]) -> tuple[dict[str, dict[str, list[Block]]], dict[str, int]]:
     """The blocks that have rows, by table and treatment; and each table's first line that fits no header."""
     tables: dict[str, dict[str, list[Block]]] = {}
     faults: dict[str, int] = {}
     latest: dict[tuple[str, ...], Block] = {}
-    for number, line in lines:
+    for number, line in enumerate(lines, 1):
         cells = [_bare(cell) for cell in line]
         while cells and not cells[-1]:
             cells.pop()
