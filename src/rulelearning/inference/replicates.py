@@ -38,17 +38,22 @@ class Runner:
         name: str,
         identity: Mapping[str, Any],
         earlier: Iterable[tuple[int, Outcome]] = (),
+        *,
+        tolerant: bool = True,
     ) -> list[Outcome]:
-        """`replicate(0)` to `replicate(count − 1)`, but for the `earlier` ones. An error gives a Failure."""
+        """`replicate(0)` to `replicate(count − 1)`, but for the `earlier` ones.
+
+        An error gives a Failure if it is `tolerant`, and otherwise ends the work.
+        """
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, {"work": name, **identity})
         kept = store.open() if store else {}
         results = (known := dict(earlier)) | kept
         todo = [number for number in range(count) if number not in results]
         done = count - len(todo)
         if kept.keys() - known.keys():
-            _log.info("%s: resuming from a checkpoint, with %d of %d replicates done.", name, done, count)
+            _log.info("%s: resuming from a checkpoint, with %d of %d done.", name, done, count)
         try:
-            with closing(self.workers.each(replicate, todo, name, done=done)) as finished:
+            with closing(self.workers.each(replicate, todo, name, tolerant=tolerant, done=done)) as finished:
                 for place, result in finished:
                     results[todo[place]] = result
                     if store:

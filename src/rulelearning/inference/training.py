@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from rulelearning.core.arrays import Bools, Floats, Ints, ranges
 from rulelearning.core.files import PathLike
-from rulelearning.core.parallel import Failure, Workers
+from rulelearning.core.parallel import Workers
 from rulelearning.data.clusters import Clusters
 from rulelearning.data.experiment import MISSING, Experiment
 from rulelearning.estimation import mle
 from rulelearning.estimation.fit import Fit
-from rulelearning.inference.checkpoints import Checkpoint
 from rulelearning.inference.covariance import by_cluster
 from rulelearning.inference.outcomes import columns_of
 from rulelearning.inference.path_distance import path_distance
+from rulelearning.inference.replicates import Runner
 from rulelearning.models import integration
 from rulelearning.models.likelihood import Likelihood
 
 SUMMARY = ["loglik", "n_parameters", "aic", "bic", "path_distance"]
-_log = logging.getLogger("rulelearning")
 
 
 def earlier_periods(data: Experiment) -> Experiment:
@@ -38,6 +36,12 @@ def earlier_periods(data: Experiment) -> Experiment:
         if choices is not None:
             choices[later] = MISSING
     return replace(data, action=action, partner_action=partner_action)
+
+
+class _Row(list[float]):
+    """Numbers for the checkpoint, which carry any fit to all the data back from a worker."""
+
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,8 @@ class Training:
             logliks -= self._logliks(integration.refine(found.likelihood, values)[0], values)
         return found.fixed, logliks
 
-    def __call__(self, number: int) -> tuple[Fit | None, list[float]]:
-        """Any fit to all the data; and a row of its SUMMARY, the parameters without effect, and the units' scores."""
+    def __call__(self, number: int) -> _Row:
+        """The SUMMARY of any fit to all the data, the parameters without effect, and the units' scores."""
         training, model = divmod(number, len(self.likelihoods))
         fit, summary, idle = None, [math.nan] * len(SUMMARY), np.zeros(self._width)
         if training:
@@ -85,7 +89,9 @@ class Training:
             fixed, logliks = fit.held, self._logliks(fit.likelihood, fit.vector)
             summary = [*(getattr(fit, name) for name in SUMMARY[:-1]), path_distance(fit, columns, self.seed)]
         idle[[self.likelihoods[model].parameters.index[name] for name in fixed]] = 1
-        return fit, np.concatenate([summary, idle, logliks]).tolist()
+        row = _Row(np.concatenate([summary, idle, logliks]).tolist())
+        row.fit = fit
+        return row
 
     def split(self, rows: Floats) -> tuple[Floats, Bools, Floats]:
         """The summaries [model, SUMMARY], what is idle [training, model, name], and scores [training, model, unit]."""
@@ -93,38 +99,23 @@ class Training:
         summaries, idle, logliks = np.split(rows, [len(SUMMARY), len(SUMMARY) + self._width], axis=2)
         return summaries[0], idle > 0, logliks
 
-    def _checkpoint(self, place: PathLike, trainings: int) -> Checkpoint:
+    def _identity(self, trainings: int) -> dict[str, Any]:
         """A model's log-likelihood at some values stands for its columns, and for users' own code."""
         first = self.likelihoods[0]
         models = [
             [own.model.label, asdict(own.model.grid), f"{own.loglik(own.parameters.typical):.3f}"]
             for own in self.likelihoods
         ]
-        identity = {"work": "Comparing models", "data": first.streams.data.digest, "models": models}
         settings = {"level": first.level, "rescale": first.model.rescale, "seed": self.seed, "effort": self.effort}
         parts = [zlib.crc32(own.tobytes()) for own in (self.folds, self.units.of_stream) if own is not None]
-        return Checkpoint(place, {**identity, **settings, "held out": [trainings, *parts]})
+        return {"data": first.streams.data.digest, "models": models, **settings, "held out": [trainings, *parts]}
 
     def run(self, trainings: int, workers: Workers, checkpoint: PathLike | None) -> tuple[Mapping[str, Fit], Floats]:
         """The fits to all the data, and every row. Unlike a failed replicate, an error in a fit ends the work."""
-        store, count = checkpoint and self._checkpoint(checkpoint, trainings), (trainings + 1) * len(self.likelihoods)
-        rows, fits = store.open() if store else {}, {}
-        if rows:
-            _log.info("Comparing models: resuming from a checkpoint, with %d of %d fits done.", len(rows), count)
-        todo = [number for number in range(count) if number not in rows]
-        try:
-            with closing(workers.each(self, todo, "Comparing models", tolerant=False, done=len(rows))) as finished:
-                for place, result in finished:
-                    assert not isinstance(result, Failure)
-                    fits[todo[place]], rows[todo[place]] = result
-                    if store:
-                        store.keep(rows)
-        finally:
-            if store:
-                store.keep(rows, now=True)
-        if store:
-            store.finish()
-        return _Fits(self, fits), columns_of([rows[number] for number in range(count)], len(rows[0])).T  # type: ignore[arg-type]
+        count, identity = (trainings + 1) * len(self.likelihoods), self._identity(trainings) if checkpoint else {}
+        rows = Runner(workers, checkpoint or None).run(self, count, "Comparing models", identity, tolerant=False)
+        fits = {number: row.fit for number, row in enumerate(rows) if isinstance(row, _Row)}
+        return _Fits(self, fits), columns_of(rows, len(SUMMARY) + self._width + len(self.units.choices)).T
 
 
 class _Fits(Mapping[str, Fit]):
