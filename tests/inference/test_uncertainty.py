@@ -1,5 +1,7 @@
 """The bootstrap, quick standard errors, confounded parameters and profiles."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from models.cases import history, simulated, table, values_for
 from numpy.testing import assert_allclose
 
 import rulelearning as rl
+from rulelearning.inference import covariance
 
 QUICK = {"effort": 0.2, "jobs": 1}
 INERTIA = rl.model("uniform+inertia")
@@ -101,6 +104,16 @@ def test_errors_are_withheld_where_they_would_mislead(cournot):
     errors = rl.model("cournot+equilibrium+cooperation").fit(cournot.data, **QUICK).standard_errors()
     assert errors.note[["delta_equilibrium", "delta_cooperation"]].str.contains("bound").all()
     assert list(errors.se.dropna().index) == ["nu1", "theta"]
+
+
+def test_errors_and_ridges_are_found_once(cournot, monkeypatch):
+    fit, calls = replace(cournot), []
+    for name in "standard_errors", "confounded":
+        own = getattr(covariance, name)
+        monkeypatch.setattr(covariance, name, lambda fit, own=own, name=name: calls.append(name) or own(fit))
+    assert fit.standard_errors().se.to_dict() == {name: row["se"] for name, row in fit.summary.errors.items()}
+    assert fit.confounded() == fit.summary.confounded
+    assert calls == ["standard_errors", "confounded"]
 
 
 def test_two_rules_that_play_alike_are_confounded():

@@ -430,22 +430,27 @@ class Fit(Result):
 
         return plot.shares(self, game, role=role)
 
-    def standard_errors(self) -> pd.DataFrame:
-        """Cluster-robust standard errors, with a `note` in place of each that would not be valid."""
+    @cached_property
+    def errors(self) -> dict[str, dict[str, Any]]:
+        """As in the `summary`, whose other parts take much longer."""
         from rulelearning.inference.covariance import standard_errors
 
-        errors = self.saved_summary.errors if self.saved_summary and not self.source else standard_errors(self)
-        return (
-            pd.DataFrame.from_dict(errors, orient="index")
-            .reindex(columns=["se", "note"])
-            .assign(estimate=self.params)[["estimate", "se", "note"]]
-        )
+        return self.saved_summary.errors if self.saved_summary else standard_errors(self)
 
-    def confounded(self) -> list[list[str]]:
-        """Groups of parameters that the data cannot tell apart."""
+    def standard_errors(self) -> pd.DataFrame:
+        """Cluster-robust standard errors, with a `note` in place of each that would not be valid."""
+        errors = pd.DataFrame.from_dict(self.errors, orient="index").reindex(columns=["se", "note"])
+        return errors.assign(estimate=self.params)[["estimate", "se", "note"]]
+
+    @cached_property
+    def _confounded(self) -> list[list[str]]:
         from rulelearning.inference.covariance import confounded
 
         return self.saved_summary.confounded if self.saved_summary else confounded(self)
+
+    def confounded(self) -> list[list[str]]:
+        """Groups of parameters that the data cannot tell apart."""
+        return [list(group) for group in self._confounded]
 
     def intervals(
         self, level: float = 0.95, *, jobs: int | None = None, executor: Any = None, progress: Shown = False

@@ -111,16 +111,14 @@ def standard_errors(fit: Fit) -> dict[str, dict[str, Any]]:
     parameters, clusters, errors = fit.likelihood.parameters, fit.clusters, dict.fromkeys(fit.values, math.nan)
     directions, nouns = fit.space.interior(fit.vector), f"{fit.clusters.noun}s"
     if clusters.usable() < MANY:
-        notes = (
-            dict.fromkeys(errors, f"fewer than {MANY} {nouns}{' of like size' * (len(clusters.choices) >= MANY)}")
-            | notes
-        )
+        alike = " of like size" * (len(clusters.choices) >= MANY)
+        notes = dict.fromkeys(errors, f"fewer than {MANY} {nouns}{alike}") | notes
     elif len({parameters.entries[name].base for name in errors if name not in notes}) >= len(clusters.choices):
         notes = dict.fromkeys(errors, f"no more {nouns} than parameters") | notes
     elif not directions.size or (variances := _variances(fit, directions)) is None:
         notes = dict.fromkeys(errors, "the likelihood is not concave here") | notes
     else:
-        for group in confounded(fit):
+        for group in fit.confounded():
             notes |= {name: f"confounded with {listing(n for n in group if n != name)}" for name in group}
         for i, (name, (low, high)) in enumerate(fit.limits.items()):
             count, entry = clusters.usable(parameters.informed_by(i)), parameters.entries[name]

@@ -9,7 +9,6 @@ from rulelearning.core.cells import MISSING
 from rulelearning.core.parallel import running
 from rulelearning.data.streams import Streams
 from rulelearning.estimation.fit import Fit, Summary
-from rulelearning.inference import covariance
 from rulelearning.inference.effects import effects
 from rulelearning.inference.hypotheses import test
 from rulelearning.inference.score import differing_subjects
@@ -54,8 +53,8 @@ def summarise(fit: Fit) -> Summary:
         tests = {column: test(fit, f"no-{column}", 0, fit.seed, workers, None) for column in _tested(fit)}
         differing = differing_subjects(fit)
         return Summary(
-            errors=covariance.standard_errors(fit),
-            confounded=covariance.confounded(fit),
+            errors=fit.errors,
+            confounded=fit.confounded(),
             effects=effects(fit),
             tests={
                 column: {"p": own.p_value, "least": own.least_p_value, "method": own.method}
