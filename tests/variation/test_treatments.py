@@ -70,6 +70,33 @@ def test_an_effect_has_about_welchs_interval(fit):
     assert effect["p"] == pytest.approx(welch.pvalue, abs=0.03)
 
 
+@pytest.mark.parametrize(("seed", "open_below"), [(0, False), (2, True)])
+def test_a_difference_in_beta1_is_open_where_beta0_may_be_1(seed, open_below, tmp_path):
+    """The first estimate of β0 is inside its range, and the second is on its bound."""
+    model, known = rl.model("nash-learning", vary="beta1 ~ T"), {"nu3": 0.1, "sigma": 1, "tau": 1}
+    design = rl.Design([["16"]] * 2, periods=10, subjects=20, columns={"T": [1, 2]})
+    data = model.simulate(design, known | {"beta0": 0.999, "beta1": 10}, seed=seed, jobs=1)
+    fit, pooled = (own.fit(data, fix=known, **QUICK) for own in (model, rl.model("nash-learning")))
+    effect = fit.effects().iloc[0]
+    assert ("beta0" in fit.on_bound) == open_below
+    assert effect["p"] == pytest.approx(stats.chi2.sf(2 * (fit.loglik - pooled.loglik), 1), rel=0.05)
+    assert effect["low"] == -math.inf if open_below else 0 < effect["low"] < effect["estimate"]
+    assert effect["high"] == math.inf
+    fit.save(tmp_path / "fit.json")
+    pd.testing.assert_frame_equal(rl.load(tmp_path / "fit.json").effects(), fit.effects())
+    assert ", inf]" in repr(rl.load(tmp_path / "fit.json"))
+    markers = [line.get_marker() for line in rl.plot.effects(fit).axes[0].lines]
+    assert ("<" in markers, ">" in markers) == (open_below, True)
+    assert np.isfinite(model.fit(data, fix=known | {"beta0": 0.9}, **QUICK).effects()[["low", "high"]]).all(axis=None)
+
+
+def test_a_shift_that_may_put_a_value_on_its_bound_is_open():
+    data = inertia([1, 2], {1: 0.5, 2: 0.0})
+    effect = rl.model("uniform+inertia", vary="delta_inertia ~ shift(Treatment)").fit(data, **QUICK).effects().iloc[0]
+    assert effect["low"] == -math.inf
+    assert -25 < effect["high"] < 0
+
+
 def test_a_resample_keeps_each_treatments_number_of_sessions():
     data = inertia([1] * 10 + [2], {1: 0.4, 2: 0.7})
     boot = INERTIA.fit(data, **QUICK).bootstrap(30, jobs=1)

@@ -32,6 +32,8 @@ from rulelearning.parameters.transforms import Symmetric
 
 _STIFFNESS = 12.0
 """The penalty's standard deviation is this many times smaller than the contrast's standard error."""
+_NO_FORGETTING = 1 - 1e-4
+"""A β0 above this keeps nine tenths over a thousand periods, and no experiment tells it from 1."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,20 @@ class _Penalised:
 
 
 def _at_difference(
-    fit: Fit, space: Space, contrast: Floats, axis: Symmetric, place: float, start: Floats
+    fit: Fit, space: Space, contrast: Floats, axis: Symmetric, error: float, place: float, start: Floats
 ) -> Point | None:
     """The best fit whose contrast is that at a place on the axis, by the method of multipliers (Hestenes 1969)."""
-    likelihood, stiff, places = fit.likelihood, _STIFFNESS / axis.bend, np.flatnonzero(contrast).tolist()
+    likelihood, places = fit.likelihood, np.flatnonzero(contrast).tolist()
     wanted = target = axis.value(place)[0]
+    scale = min(error, math.hypot(axis.bend, wanted))
+    stiff, slack = _STIFFNESS / scale, 0.03 * scale
     for _ in range(4):
         penalised = partial(_Penalised, stiff * contrast, stiff * target)
         likelihood, found = follow(
             likelihood, (space, space.point(start)), TOLERANCE, jobs=likelihood.jobs, objective=penalised
         )
         start, missed = found.values, wanted - float(contrast @ found.values)
-        if not abs(missed) > 0.03 * axis.bend:
+        if not abs(missed) > slack:
             break
         target += missed
     if not math.isfinite(found.loglik):
@@ -80,18 +84,25 @@ def _at_difference(
         toward = directions @ along * np.sign(contrast @ (fit.vector - start))
         directions = directions - np.outer(directions @ along, along) / (along @ along)
     z = evidence(fit, method_for(fit, places), likelihood, start, directions, toward)
-    return Point(place, wanted if abs(missed) <= 0.03 * axis.bend else float(contrast @ start), z, start)
+    return Point(place, wanted if abs(missed) <= slack else float(contrast @ start), z, start)
 
 
-def _row(at: Callable[[float, Floats], Point | None], start: Point, error: float, method: str) -> dict[str, Any]:
-    """No effect is at the middle of the axis."""
+def _row(
+    at: Callable[[float, Floats], Point | None],
+    start: Point,
+    error: float,
+    method: str,
+    at_limit: Callable[[Point], bool],
+) -> dict[str, Any]:
+    """No effect is at the middle of the axis. An end is open if a point `at_limit` of the search is not rejected."""
     points = [start, *outward(at, start, -1, error, USUAL), *outward(at, start, 1, error, USUAL)]
     null = start if start.value == 0 else at(0.5, min(points, key=lambda point: abs(point.value)).vector)
     low, high = curve_of([*points, *([null] if null else [])], method).interval(0.95)
+    limits = [point.value for point in points if point.z <= USUAL and at_limit(point)]
     return {
         "estimate": start.value,
-        "low": low,
-        "high": high,
+        "low": -math.inf if any(value < 0 for value in limits) else low,
+        "high": math.inf if any(value > 0 for value in limits) else high,
         "p": math.erfc(null.z / math.sqrt(2)) if null else 0.0,
         "method": method,
     }
@@ -102,18 +113,28 @@ def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: i
     contrast[[place, first]] = 1, -1
     bounds, estimate = parameters.bounds[place], float(contrast @ fit.vector)
     high = bounds.high / (1 - ALMOST_ONE) if place in parameters.gains else bounds.high - bounds.low
-    axis = Symmetric(
-        high, float(np.clip(math.sqrt(max(float(contrast @ covariance @ contrast), 0)), 1e-9 * high, high / 4))
-    )
+    variance = max(float(contrast @ covariance @ contrast), 0)
+    bend = error = float(np.clip(math.sqrt(variance), 1e-9 * high, high / 4))
+    if gains := [fit.gains[name] for i in (place, first) if (name := parameters.names[i]) in fit.gains]:
+        # β1 is the gain over 1 − β0. Near β0 = 1 its error is vast, yet a smaller β0 brings it down to the gain.
+        bend = float(np.clip(max(gains), 1e-9 * high, error))
+    axis = Symmetric(high, bend)
+
+    def at_limit(point: Point) -> bool:
+        """Whether only the search's own limit on β0 keeps the larger β1 finite."""
+        beta0s = parameters.gains.get(place if point.value > 0 else first, [])
+        return bool(beta0s) and all(i in space.places and point.vector[i] > _NO_FORGETTING for i in beta0s)
+
     start = Point(axis.place(estimate), estimate, 0.0, fit.vector)
-    at = partial(_at_difference, fit, space, contrast, axis)
-    return _row(at, start, axis.bend / axis.value(start.place)[1], method_for(fit, [place, first]))
+    at = partial(_at_difference, fit, space, contrast, axis, error)
+    return _row(at, start, error / axis.value(start.place)[1], method_for(fit, [place, first]), at_limit)
 
 
 def _shift(fit: Fit, covariance: Floats, name: str) -> dict[str, Any]:
     line, method = Range.of(fit, name, covariance), method_for(fit, [fit.likelihood.parameters.index[name]])
     start = Point(line.axis.place(fit.values[name]), fit.values[name], 0.0, fit.vector)
-    return _row(partial(restricted, fit, name, line), start, line.error, method)
+    at = partial(restricted, fit, name, line)
+    return _row(at, start, line.error, method, lambda point: min(point.place, 1 - point.place) <= 1e-9)
 
 
 def effects(fit: Fit) -> dict[str, dict[str, Any]]:

@@ -34,11 +34,24 @@ def _stack(fit: Fit, title: str, rows: dict[str, list[str]], inches: float) -> t
         ax.spines[["top", "right", "left"]].set_visible(False)
         ax.tick_params(labelsize=8, left=False)
         ax.xaxis.set_major_locator(MaxNLocator(7 // columns + 1))
-    figure.suptitle(style.label(f"{title} {fit.model_name}{simulated_tag(fit.sample.simulated)}", 75, 3), fontsize=10)
+    style.title_above(figure, f"{title} {fit.model_name}{simulated_tag(fit.sample.simulated)}")
     return figure, plots
 
 
+def _intervals(ax: Axes, rows: Floats) -> None:
+    """From rows of an estimate and its two ends. An open end is an arrow, a little beyond all that is finite."""
+    finite = np.append(rows[np.isfinite(rows)], 0)
+    margin = np.ptp(finite) / 4 or 1
+    low, high = rows[:, 1:].clip(finite.min() - margin, finite.max() + margin).T
+    ax.hlines(range(len(rows)), low, high, color=style.BLUE)
+    for ends, is_open, arrow in zip((low, high), np.isinf(rows[:, 1:].T), "<>", strict=True):
+        if is_open.any():
+            ax.plot(ends[is_open], np.flatnonzero(is_open), arrow, color=style.BLUE, ms=5)
+
+
 def effects(fit: Fit) -> Figure:
+    """Each difference between treatments, shift or slope, with its 95% interval."""
+    expect(fit, Fit, "a fit")
     heading, rows = Effects.of(fit)
     if not rows:
         raise ModelError(f'{fit.title} has no effect to draw. Let a parameter vary, as in vary="all ~ Treatment".')
@@ -46,8 +59,8 @@ def effects(fit: Fit) -> Figure:
     figure, plots = _stack(fit, "Effects in", {name: list(own["contrast"]) for name, own in groups.items()}, 0.24)
     for ax, own in zip(plots, groups.values(), strict=True):
         ax.axvline(0, color=style.GREY, lw=0.8)
-        ax.hlines(range(len(own)), own["low"], own["high"], color=style.BLUE)
         ax.plot(own["estimate"], range(len(own)), "o", color=style.BLUE, ms=5)
+        _intervals(ax, own[["estimate", "low", "high"]].to_numpy())
     shifts = "; shifts and slopes are in log-odds" * any(not split(name)[1] for name in fit.summary.effects)
     what = f"differences by {heading}" if heading else "estimates"
     figure.supxlabel(style.label(f"{what}, with 95% intervals{shifts}"), fontsize=9)
