@@ -67,6 +67,16 @@ def test_files_keep_text_as_text_and_name_nobody(fit, ending, tmp_path):
         rl.table(fit, path=path)
 
 
+def test_the_frame_and_excel_carry_the_notes_on_the_data(fit, tmp_path):
+    assert fit.augment(tmp_path / "out.xlsx").attrs == {"simulated": False, "notes": fit.notes}
+    assert any("1 filtered row" in str(row[0]) for row in openpyxl.load_workbook(tmp_path / "out.xlsx")["table"].values)
+
+
+def test_a_missing_truth_value_is_blank():
+    frame = pd.DataFrame({"paid": pd.array([True, None, False], dtype="boolean"), "row": [1, 2, 3]})
+    assert rl.table(frame, format="csv") == "paid,row\nyes,1\n,2\nno,3\n"
+
+
 def test_a_frame_comes_back_as_it_was_with_types_and_coefficients():
     name, params = (
         "uniform+inertia[delta_inertia ~ (1|subject)]",

@@ -317,7 +317,8 @@ class Fit(Result):
 
         frame = augment(self)
         if path is not None:
-            write_predictions(frame, path, force=force)
+            write_predictions(frame, self.notes, path, force=force)
+        frame.attrs = {"simulated": self.sample.simulated, "notes": self.notes}
         return frame
 
     def propensities(self, by: Grouping = "family", *, session: str | None = None) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,25 +38,27 @@ def _csv(frame: pd.DataFrame) -> str:
     columns = []
     for name, column in frame.items():
         codes, values = pd.factorize(column)
-        texts = [csv_cell(str(x)) if _is_text(column) else str(x) for x in values.tolist()]
-        columns.append([csv_cell(str(name)), *np.array([*texts, ""], dtype=object)[codes]])
+        texts = map(str, values.tolist())
+        cells = map(csv_cell, texts) if _is_text(column) else texts
+        columns.append([csv_cell(str(name)), *np.array([*cells, ""], dtype=object)[codes]])
     return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
 
 
-def write_predictions(frame: pd.DataFrame, path: PathLike, *, force: bool = False) -> None:
+def write_predictions(frame: pd.DataFrame, notes: Sequence[str], path: PathLike, *, force: bool = False) -> None:
+    """Only Excel has a place for the `notes` on the data, other than every row."""
     kind, ending = file_kinds.PREDICTIONS, Path(path).suffix.lower()
     check_writable(path, kind)
     check_length(path, len(frame))
     frame = frame.reset_index(drop=True)
-    texts = {
-        str(name): own.astype(object).map(str, na_action="ignore").fillna("")
-        for name, own in frame.items()
-        if _is_text(own)
-    }
     if ending == ".dta":
+        texts = {
+            str(name): own.astype(object).map(str, na_action="ignore").fillna("")
+            for name, own in frame.items()
+            if _is_text(own)
+        }
         content = file_kinds.labelled(kind, lambda label: spreadsheets.stata(frame.assign(**texts), label))
     elif ending == ".xlsx":
-        meanings = Table("The added columns", ["column", "meaning"], _MEANINGS)
+        meanings = Table("The added columns", ["column", "meaning"], _MEANINGS, notes=notes)
         content = file_kinds.labelled(kind, lambda label: spreadsheets.excel(frame, [meanings], label))
     else:
         content = _csv(frame).encode()

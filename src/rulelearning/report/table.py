@@ -128,7 +128,7 @@ def p_text(value: float) -> str:
 
 def _cells(column: pd.Series[Any], form: str | None) -> list[Cell]:
     if pd.api.types.is_bool_dtype(column):
-        return ["yes" if value is True else "no" for value in column.tolist()]
+        return ["" if value is pd.NA else "yes" if value else "no" for value in column.tolist()]
     if pd.api.types.is_numeric_dtype(column):
         form = form or (".0f" if pd.api.types.is_integer_dtype(column) else None)
         return [number(math.nan if pd.isna(value) else value, form) for value in column.tolist()]
