@@ -42,6 +42,14 @@ def test_each_command_gives_the_librarys_result_for_some_of_the_treatments(run, 
         assert "T=4, which the fit never saw" in run(command).err
 
 
+def test_all_passes_over_a_parameter_that_was_fixed_in_every_treatment(run, fit):
+    model = rl.model("uniform+inertia+equilibrium", vary=["delta_equilibrium ~ T", "all ~ (1|subject)"])
+    held = model.fit(fit.data, fix={"delta_equilibrium": 0.05}, effort=0.1, jobs=1)
+    held.save("held.json")
+    assert run("simulate design.toml --params held.json -o out.csv").status == 0
+    assert rl.read("out.csv").digest == held.model.simulate(rl.Design.load("design.toml"), held.params).digest
+
+
 def test_values_for_one_scale_are_not_used_on_another(run):
     rl.model("cournot", rescale="experiment").fit(rl.example()).save("fit.json")
     Path("games.toml").write_text('[hunt]\nactions = ["S", "H"]\npayoffs = [[400, 0], [300, 200]]')

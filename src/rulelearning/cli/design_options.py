@@ -3,8 +3,7 @@
 import os
 import tomllib
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,14 +33,13 @@ class TrueModel(NamedTuple):
     model: str
     fit: Fit | None = None
 
-    def build(self, names: Sequence[str], design: Design) -> Model:
-        """`names` are all the models and nulls of the command."""
-        model, fit = ModelBuilder(self.args, names)(self.model), self.fit
-        if fit:
-            levels = {term: list(map(tuple, own)) for term, own in fit.levels.items()}
-            model = replace(model, constant=frozenset(fit.fixed), levels=levels if model.formulas else {})
-            if model.rescale == fit.rescale:
-                require_fitted_scale(fit, design)
+    def build(self, builder: ModelBuilder, design: Design) -> Model:
+        """By a builder that has its `args`."""
+        model = builder(self.model)
+        if self.fit:
+            model = self.fit.as_fitted(model)
+            if model.rescale == self.fit.rescale:
+                require_fitted_scale(self.fit, design)
         in_design(model, self.values, design)  # It refuses a design whose columns do not suit.
         return model
 

@@ -238,8 +238,12 @@ class Fit(Result):
             raise ModelError(f"This fit uses your own {', '.join(self.own_rules)}. Load it with its data and those.")
         grid = Grid(**self.grid)  # type: ignore[arg-type]
         made = model(self.model_name, common=self.common, level=self.level, rescale=self.rescale, grid=grid, **own)
+        return self.as_fitted(made)
+
+    def as_fitted(self, model: Model) -> Model:
+        """A model whose formulas give its parameters the names that they have in this fit."""
         levels = {label: list(map(tuple, own)) for label, own in self.levels.items()}
-        return replace(made, constant=frozenset(self.constant), levels=levels)
+        return replace(model, constant=frozenset(self.constant), levels=levels if model.formulas else {})
 
     @property
     def likelihood(self) -> Likelihood:

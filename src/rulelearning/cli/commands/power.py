@@ -13,7 +13,7 @@ from rulelearning.planning.power import power
 def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
     builder = ModelBuilder(assumed.args, [assumed.model, args.null or ""])
-    model = assumed.build([assumed.model, args.null or ""], design)
+    model = assumed.build(builder, design)
     null = None if args.null is None else builder.null(args.null, model)
     check_outputs(args, design_files(args))
     with workers(args) as options:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from rulelearning.cli.design_options import TrueModel, design_files
+from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.cli.parallel_options import checkpoint, workers
 from rulelearning.core.errors import ModelError
@@ -21,7 +22,7 @@ def run(args: Namespace) -> Output:
     design, names = Design.load(args.design, args.games), args.models or [""] * len(args.params)
     rivals = [TrueModel.of(args, source, name) for source, name in zip(args.params, names, strict=True)]
     names = [rival.model for rival in rivals]
-    candidates = {rival.build(names, design): rival.values for rival in rivals}
+    candidates = {rival.build(ModelBuilder(rival.args, names), design): rival.values for rival in rivals}
     check_outputs(args, design_files(args))
     with workers(args) as options:
         table = model_recovery(

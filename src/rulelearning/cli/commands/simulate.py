@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rulelearning.cli.design_options import TrueModel, design_files
+from rulelearning.cli.model_options import ModelBuilder
 from rulelearning.cli.output import Output, check_outputs
 from rulelearning.core import file_kinds
 from rulelearning.core.errors import DataError
@@ -24,7 +25,7 @@ from rulelearning.rules.grid import Grid
 
 def run(args: Namespace) -> Output:
     design, assumed = Design.load(args.design, args.games), TrueModel.one(args)
-    model = assumed.build([assumed.model], design)
+    model = assumed.build(ModelBuilder(assumed.args, [assumed.model]), design)
     usual = Path(args.output).parent / USUAL_NAME
     check_outputs(args, [*design_files(args), usual], file_kinds.SIMULATED)
     data = model.simulate(design, assumed.values, seed=args.seed, jobs=args.jobs)
