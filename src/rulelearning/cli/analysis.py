@@ -26,12 +26,8 @@ def read_choices(args: Namespace) -> Experiment:
     return data
 
 
-def with_reading(args: Namespace, data: Experiment, result: object, record: Callable[[], Mapping[Any, Any]]) -> Output:
-    """Only what will be shown is made, since a fit's tables take work."""
-    return Output(
-        "" if args.json else str(result),
-        {**record(), "reading": "\n".join(remarks.notes_on(data))} if args.json else {},
-    )
+def with_reading(data: Experiment, record: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {**record, "reading": "\n".join(remarks.notes_on(data))}
 
 
 def write_table(args: Namespace, result: Result) -> None:
@@ -40,9 +36,11 @@ def write_table(args: Namespace, result: Result) -> None:
 
 
 def tabled(args: Namespace, data: Experiment, result: Result, record: Callable[[], Mapping[Any, Any]]) -> Output:
-    """The result as it prints, or as a table in the --format."""
-    if args.json or (args.format in (None, "text") and not isinstance(result, Fits)):
-        return with_reading(args, data, result, record)
+    """The result as it prints, as a table in the --format, or for --json. Only that is made, since each takes work."""
+    if args.json:
+        return Output("", with_reading(data, record()))
+    if args.format in (None, "text") and not isinstance(result, Fits):
+        return Output(str(result), {})
     return Output(table(result, format=args.format or "text").rstrip("\n"), {})
 
 

@@ -33,8 +33,8 @@ def check_outputs(
         check_writable(args.checkpoint, CHECKPOINT)
         check_replaceable(args.checkpoint, CHECKPOINT)
         inputs = [*inputs, args.checkpoint]
-    for path, own in (None if kind is None else args.output, kind), *others:
-        if path is None or own is None:
+    for path, own in [(args.output, kind), *others] if kind else others:
+        if path is None:
             continue
         _check_unused(path, inputs)
         check_writable(path, own)

@@ -36,6 +36,5 @@ def run(args: Namespace) -> Output:
             **options,
         )
     write_whole(args.output, page, force=args.force)
-    return with_reading(
-        args, data, "\n".join([*notes_on(data), "", f"Wrote {args.output}."]), lambda: {"report": args.output}
-    )
+    text = "\n".join([*notes_on(data), "", f"Wrote {args.output}."])
+    return Output(text, with_reading(data, {"report": args.output}))
