@@ -127,7 +127,7 @@ class _Study:
 
     def rejections(self) -> dict[int, Rejections]:
         sizes = sorted({trial.sessions for trial in self.trials if trial.tested})
-        found = {n: Rejections.of(*self.columns(n)[:2], self.alpha) for n in sizes}  # type: ignore[call-arg]
+        found = {n: Rejections.of(self.columns(n), self.alpha) for n in sizes}
         return {n: own for n, own in found.items() if own.experiments}
 
     def search(self, target: float, replicates: int, block: int, fewest: int) -> None:

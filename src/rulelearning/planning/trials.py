@@ -90,8 +90,9 @@ class Rejections(NamedTuple):
     experiments: int
 
     @classmethod
-    def of(cls, statistics: Floats, nulls: Floats, alpha: float) -> Rejections:
-        """From the trials' two numbers."""
+    def of(cls, columns: Floats, alpha: float) -> Rejections:
+        """From the trials' results, as [entry, trial]."""
+        statistics, nulls = columns[:2]
         by_ratio, known = ~np.isnan(nulls), ~np.isnan(statistics)
         if by_ratio.sum() < 1 / alpha - 1 and (known & ~by_ratio).any():
             known &= ~by_ratio  # So few give no critical value.

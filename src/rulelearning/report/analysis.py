@@ -31,9 +31,8 @@ from rulelearning.models.model import Model, at_one_level, models_of
 from rulelearning.parameters.map import Values
 from rulelearning.report import checks, fits, plot, studies
 from rulelearning.report.methods import methods
-from rulelearning.report.page import Block, Image, Section, Verbatim, page
+from rulelearning.report.page import Block, Image, Verbatim, page
 from rulelearning.report.phrases import simulated_tag
-from rulelearning.report.table import Table
 from rulelearning.report.variation import variation_tables
 
 _SIMULATED_RUNS = 15
@@ -96,7 +95,7 @@ def write_report(
 
     parts = {
         "Data": _data(data),
-        "Estimates": _estimates(fitted, draws),
+        "Estimates": _estimates(first, draws, fitted[1:]),
         "Comparison": _comparison(compared, first),
         "Tests": _tests(tests),
         "Fit to the data": _fit_to_data(first, check),
@@ -104,7 +103,7 @@ def write_report(
         "Methods": iter(methods(first, draws, tests, compared)),
         "To repeat this report": _provenance(first, command),
     }
-    sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part))]
+    sections = {title: blocks for title, part in parts.items() if (blocks := list(part))}
     html = page(f"Learning models: {first.model_name}", data.size + simulated_tag(data.simulated), sections)
     if path is not None:
         write_whole(path, html)
@@ -146,17 +145,17 @@ def _data(data: Experiment) -> Iterator[Block]:
     yield Verbatim(str(Description(privacy.anonymous(data))))
 
 
-def _estimates(fitted: Sequence[Fit], draws: Bootstrap | None) -> Iterator[Block]:
+def _estimates(first: Fit, draws: Bootstrap | None, others: Sequence[Fit]) -> Iterator[Block]:
     yield (
         "Maximum-likelihood estimates. A higher log-likelihood is a better fit. AIC and BIC also charge for "
         "each free parameter, and are better when lower."
     )
-    yield fits.fit_table(fitted[0], draws, meanings=True)
-    yield from _variation(fitted[0])
-    if draws is not None and fitted[0].free:
+    yield fits.fit_table(first, draws, meanings=True)
+    yield from _variation(first)
+    if draws is not None and first.free:
         caption = "Each parameter's estimates in the replicates of the bootstrap."
         yield Image.of(plot.bootstrap(draws), "Bootstrap distributions", caption)
-    for fit in fitted[1:]:
+    for fit in others:
         yield fits.fit_table(fit, meanings=True)
         yield from _variation(fit)
 
@@ -197,11 +196,10 @@ def _fit_to_data(fit: Fit, check: PredictiveCheck) -> Iterator[Block]:
     )
     overall, *by_side = checks.check_tables(check)
     yield overall
-    tables: list[Table | None] = [*by_side] or [None]
-    for table, number in zip(tables, checks.most_played(fit.data), strict=False):
+    for place, number in enumerate(checks.most_played(fit.data)[: checks.SHOWN_SIDES]):
         side = fit.data.sides[number]
-        if table is not None:
-            yield table
+        if by_side:
+            yield by_side[place]
         if len(checks.of_side(check.paths, fit.data, number).index.unique("period")) < 2:
             continue
         caption = "Each action's share by period. The prediction one period ahead knows the observed past."

@@ -28,6 +28,10 @@ def most_played(data: Experiment) -> list[int]:
     return [int(side) for side in np.argsort(-choices, kind="stable") if choices[side]]
 
 
+def unshown_notes(sides: int) -> list[str]:
+    return [f"The {SHOWN_SIDES} most played games and roles of {sides:,} follow."] * (sides > SHOWN_SIDES)
+
+
 def has_many_actions(side: Side) -> bool:
     """Whether they are too many to show one by one. Numbers are sooner shown by their mean."""
     return len(side.actions) > (MANY_ACTIONS if side.values is None else MANY_ORDERED_ACTIONS)
@@ -62,10 +66,11 @@ def check_tables(check: PredictiveCheck) -> list[Table]:
         f"At least {100 * check.band:g}% of them lie between low and high.",
         f"{int(_outside(check.paths).sum()):,} of the {len(check.paths):,} shares by game, period and action "
         "lie outside their bands. The bands leave out the uncertainty of the estimates.",
+        *unshown_notes(len(sides)),
     ]
-    if len(sides) > SHOWN_SIDES:
-        notes.append(f"The {SHOWN_SIDES} most played games and roles of {len(sides):,} follow.")
-    title = f"Predictive check of {heading(fit.model_name, fit.level, fit.sample.feedback)}: {size_of(fit)}"
+    title = (
+        f"Predictive check of {heading(fit.model_name, fit.level, fit.sample.feedback, fit.rescale)}: {size_of(fit)}"
+    )
     overall = _rows(check.overall, [_MEANINGS[name] for name in check.overall.index])
     tables = []
     for side in sides[:SHOWN_SIDES]:

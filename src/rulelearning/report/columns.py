@@ -137,8 +137,7 @@ def estimates_table(
     """Its only notes are the key to its marks."""
     columns, found = list[_Column](), []
     for name, fit, draws in fits:
-        sure = precision(fit, draws)
-        found.append([own._replace(withheld="") if sure.none else own for own in estimates(fit, sure)])
+        found.append(estimates(fit, precision(fit, draws)))
         columns += _columns(name, fit, found[-1], alone=len(fits) == 1, scores=scores)
     footnotes, rows = _Footnotes(symbols), list[Row]()
     for base in _merged([list(dict.fromkeys(split(own.name)[0] for own in each)) for each in found]):

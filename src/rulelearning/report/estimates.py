@@ -80,10 +80,12 @@ def _derived(fit: Fit) -> dict[str, list[Estimate]]:
     return after
 
 
-def estimates(fit: Fit, sure: Precision) -> list[Estimate]:
+def estimates(fit: Fit, sure: Precision, *, apart: bool = False) -> list[Estimate]:
+    """A reason that withholds every standard error is left to the notes, unless each estimate stands `apart`."""
+    withheld = sure.withheld if apart or not sure.none else {}
     found, derived = [], _derived(fit)
     for name, value in fit.values.items():
         se, low, high = (float(sure.columns[column][name]) for column in ("se", "low", "high"))
-        said = _status(fit, name), sure.withheld.get(name, ""), tuple(sure.remarks.get(name, ()))
+        said = _status(fit, name), withheld.get(name, ""), tuple(sure.remarks.get(name, ()))
         found += [Estimate(name, value, fit.meanings[name], se, low, high, *said), *derived.get(name, ())]
     return found

@@ -99,7 +99,7 @@ class _Export:
             case LRTest():
                 return tidy.of_test(self.result)
             case Forecast():
-                return planning.tidy_forecast(self.result)
+                return tidy.of_forecast(self.result)
         return tidy.of_comparison(self.result) if studies.is_comparison(self.result) else None
 
     def text(self, format: str) -> str:

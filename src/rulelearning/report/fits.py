@@ -15,7 +15,7 @@ from rulelearning.report.columns import Shown, estimates_table, has_cells
 from rulelearning.report.estimates import Estimate, estimates
 from rulelearning.report.phrases import cautions, heading, simulated_tag, size_of
 from rulelearning.report.precision import precision
-from rulelearning.report.table import Cell, Number, Table, interval, number, score, whole
+from rulelearning.report.table import Cell, Table, interval, number, score, whole
 
 
 def _search_notes(fit: Fit) -> list[str]:
@@ -51,7 +51,7 @@ def fit_table(fit: Fit, draws: Bootstrap | None = None, *, meanings: bool = Fals
     if has_cells(fit):
         table = estimates_table([Shown("", fit, draws)], intervals=True, meanings=meanings)
     else:
-        table = _listed([own._replace(withheld="") if sure.none else own for own in estimates(fit, sure)], meanings)
+        table = _listed(estimates(fit, sure), meanings)
     more = " The bootstrap gives errors and intervals." if sure.none else " Use the bootstrap for intervals."
     notes = [
         *table.notes,
@@ -76,7 +76,7 @@ def separate_table(fits: Fits) -> Table:
     first, values = fits.fits[0], pd.DataFrame([fit.values for fit in fits.fits])
     rows: list[list[Cell]] = []
     for name in first.values:
-        spread: list[Number] = [number(x) for x in values[name].quantile([0.25, 0.5, 0.75])]
+        spread = [number(x) for x in values[name].quantile([0.25, 0.5, 0.75])]
         bound = sum(name in fit.on_bound for fit in fits.fits)
         idle = sum(name in fit.no_effect for fit in fits.fits)
         rows.append([name, *spread, whole(bound), whole(idle), "fixed" * (name in first.fixed)])

@@ -29,7 +29,7 @@ def _markdown_text(cell: Cell) -> str:
 
 
 def markdown(table: Table) -> str:
-    rule = [":---" if not numeric else ":---:" if table.stacked else "---:" for numeric in table.numeric]
+    rule = [{"left": ":---", "center": ":---:", "right": "---:"}[side] for side in table.alignments]
     head, *rows = ([_markdown_text(cell) for cell in row] for row in (table.full_header, *table.body))
     lines = [f"| {' | '.join(row)} |" for row in (head, rule, *rows)] if rows else []
     return blocks(_markdown_text(table.title), "\n".join(lines), *map(_markdown_text, table.notes))
@@ -54,7 +54,7 @@ def html_text(cell: Cell) -> str:
 
 def to_html(table: Table) -> str:
     """A fragment for a page or a notebook. Its classes keep a notebook from reading $ as mathematics."""
-    sides = ["left" if not numeric else "center" if table.stacked else "right" for numeric in table.numeric]
+    sides = table.alignments
 
     def element(tag: str, cell: Cell, side: str) -> str:
         room = "white-space:nowrap" if len(str(cell)) <= _SHORT_CELL else "min-width:11em"

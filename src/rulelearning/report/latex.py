@@ -61,7 +61,7 @@ def _rows(part: Sequence[Row]) -> list[str]:
 
 
 def _tabular(table: Table) -> Iterator[str]:
-    columns = "".join("l" if not numeric else "c" if table.stacked else "r" for numeric in table.numeric)
+    columns = "".join(side[0] for side in table.alignments)
     yield from (rf"\begin{{tabular}}{{{columns}}}", r"\toprule")
     if spans := table.spans:
         yield " & ".join(rf"\multicolumn{{{len(own)}}}{{c}}{{{_text(label)}}}" for label, own in spans) + r" \\"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,13 +47,8 @@ Block = str | Table | Image | Verbatim
 """A string is a paragraph."""
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Block]
-
-
-def page(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+def page(title: str, subtitle: str, sections: Mapping[str, Sequence[Block]]) -> str:
+    """The `sections` are by their headings."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
     environment.filters["table"] = lambda table: Markup(formats.to_html(table))

@@ -35,7 +35,7 @@ def setting(level: str, feedback: str, rescale: bool | str) -> str:
     return ", ".join([f"{level} level", *seen, *scale])
 
 
-def heading(model: str, level: str, feedback: str = "session", rescale: bool | str = True) -> str:
+def heading(model: str, level: str, feedback: str, rescale: bool | str) -> str:
     return f"{model}, {setting(level, feedback, rescale)}"
 
 
@@ -67,6 +67,11 @@ def cautions(fit: Fit, symbols: Symbols = NAMES) -> list[str]:
             "their whole session."
         )
     return notes
+
+
+def least_p_note(least: float) -> str:
+    """To follow a sentence that counts a test's clusters."""
+    return f" So few allow no p-value below {least:.3g}." * (least > 0.01)
 
 
 def failure_notes(failures: Mapping[int, str], total: int) -> list[str]:

@@ -54,7 +54,7 @@ def _lines(table: Table) -> list[str]:
         width = sum(widths[i] + len(_GAP) for i in own) - len(_GAP)
         widths[own[0]] += max(cell_len(label := plain(label)) - width, 0)
         above.append(_padded(label, max(width, cell_len(label)), 0.5))
-    places = [(0.5 if table.stacked else 1) * numeric for numeric in table.numeric]
+    places = [{"left": 0, "center": 0.5, "right": 1}[side] for side in table.alignments]
     rows = [list(map(_padded, row, widths, places)) for row in zip(*columns, strict=True)]
     if table.rows and table.totals:
         rows.insert(1 + len(table.rows), [])

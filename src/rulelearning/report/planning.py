@@ -14,7 +14,7 @@ from rulelearning.data.paths import side_labels
 from rulelearning.games.side import Side
 from rulelearning.planning.forecast import TABLES, Forecast
 from rulelearning.planning.power import Power
-from rulelearning.report.checks import SHOWN_SIDES, most_played
+from rulelearning.report.checks import SHOWN_SIDES, most_played, unshown_notes
 from rulelearning.report.phrases import failure_notes, heading, simulated_tag
 from rulelearning.report.table import Cell, Table, number, of_frame
 
@@ -105,9 +105,10 @@ def _forecast_rows(tables: dict[str, pd.DataFrame], game: Side) -> Iterator[tupl
 
 def forecast_tables(forecast: Forecast) -> list[Table]:
     fit, design = forecast.fit, forecast.design
-    sides, tables = [side for side in most_played(design.listed) if by_treatment(forecast, side)], []
-    for side in sides[:SHOWN_SIDES]:
-        for name, own in by_treatment(forecast, side).items():
+    played = {side: found for side in most_played(design.listed) if (found := by_treatment(forecast, side))}
+    tables = []
+    for side in list(played)[:SHOWN_SIDES]:
+        for name, own in played[side].items():
             game = design.listed.sides[side]
             rows: list[list[Cell]] = [
                 [what, *(number(row[column], ".3f") for column in ("simulated", "low", "high"))]
@@ -120,19 +121,7 @@ def forecast_tables(forecast: Forecast) -> list[Table]:
         "play and the uncertainty of the estimates.",
         f"Each simulation takes its values from {forecast.uncertainty}.",
         *forecast.notes,
+        *unshown_notes(len(played)),
     ]
-    if len(sides) > SHOWN_SIDES:
-        notes.append(f"The {SHOWN_SIDES} most played games and roles of {len(sides):,} follow.")
     model = heading(fit.title, forecast.level, str(design.feedback), fit.rescale) + simulated_tag(fit.sample.simulated)
     return [Table(f"Forecast of {model}: {counted(design.n_sessions, 'session')}", notes=notes), *tables]
-
-
-def tidy_forecast(forecast: Forecast) -> pd.DataFrame:
-    """All its tables in one, with a row for each `statistic`."""
-    rows: pd.DataFrame = pd.concat(
-        [own.reset_index().assign(statistic=name) for name in TABLES if len(own := getattr(forecast, name))],
-        ignore_index=True,
-    )
-    rows = rows[["statistic", *forecast.paths.index.names, "simulated", "low", "high"]]
-    rows = rows.rename(columns={"simulated": "forecast"}).astype({"period": "Int64"}).fillna({"action": "", "role": ""})
-    return rows.assign(simulated=forecast.fit.sample.simulated, notes=" ".join(forecast_tables(forecast)[0].notes))

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count, islice
 from typing import TYPE_CHECKING
-
-import pandas as pd
 
 from rulelearning.core.arrays import Floats
 from rulelearning.core.errors import DataError, ModelError, expect
@@ -14,14 +12,13 @@ from rulelearning.core.words import suggestion
 from rulelearning.data.experiment import Experiment
 from rulelearning.data.paths import Paths
 from rulelearning.estimation.fit import Fit
-from rulelearning.inference.bootstrap import Bootstrap
-from rulelearning.inference.lr_test import LRTest
 from rulelearning.inference.predictive import PredictiveCheck, Simulations
 from rulelearning.inference.replicates import check_count
 from rulelearning.planning.forecast import Forecast
-from rulelearning.planning.power import Power
-from rulelearning.report import checks, studies
-from rulelearning.report.figures import forecasts, inference, periods, variation
+from rulelearning.report import checks
+from rulelearning.report.figures import forecasts, periods
+from rulelearning.report.figures.inference import bootstrap, comparison, null_distribution, power, profile
+from rulelearning.report.figures.variation import effects, spread
 from rulelearning.report.phrases import sentence, simulated_tag
 
 if TYPE_CHECKING:
@@ -125,50 +122,6 @@ def dominant_mode(fit: Fit, *, session: str | None = None, ax: Axes | None = Non
     expect(fit, Fit, "a fit")
     title = _title(f"dominant mode of {fit.model_name}", fit.data, session)
     return periods.dominant_mode(fit.of_session(session).likelihood, fit.vector, title, ax)
-
-
-def effects(fit: Fit) -> Figure:
-    """Each difference between treatments, shift or slope, with its 95% interval."""
-    expect(fit, Fit, "a fit")
-    return variation.effects(fit)
-
-
-def spread(fit: Fit) -> Figure:
-    """Each random parameter's distribution in the population, over the subjects' or sessions' posterior means."""
-    expect(fit, Fit, "a fit")
-    return variation.spread(fit)
-
-
-def bootstrap(result: Bootstrap, parameters: Sequence[str] | None = None) -> Figure:
-    """A histogram of each free parameter's draws, with its estimate and its 95% interval."""
-    expect(result, Bootstrap, "the result of fit.bootstrap")
-    return inference.bootstrap(result, parameters)
-
-
-def profile(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """The result of `fit.profile`."""
-    if not isinstance(table, pd.DataFrame) or "drop" not in table:
-        raise ModelError("This is not a profile likelihood. Give the result of fit.profile(name).")
-    return inference.profile(table, ax)
-
-
-def null_distribution(test: LRTest, *, ax: Axes | None = None) -> Figure:
-    """A test's statistic among those simulated from its null."""
-    expect(test, LRTest, "the result of fit.test or rulelearning.lr_test")
-    return inference.null_distribution(test, ax)
-
-
-def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """How far each model of `rulelearning.compare` falls behind the best."""
-    if not isinstance(table, pd.DataFrame) or not studies.is_comparison(table):
-        raise ModelError("This is not a comparison of models. Give the result of rulelearning.compare.")
-    return inference.comparison(table, ax)
-
-
-def power(result: Power, *, ax: Axes | None = None) -> Figure:
-    """How often the test of `rulelearning.power` rejects, by the number of sessions."""
-    expect(result, Power, "the result of rulelearning.power")
-    return inference.power(result, ax)
 
 
 def forecast(result: Forecast, game: str | None = None, *, role: str | None = None) -> Figure:

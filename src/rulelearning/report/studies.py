@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulelearning.core.words import counted
 from rulelearning.inference.lr_test import LRTest
-from rulelearning.report.phrases import failure_notes, simulated_tag
+from rulelearning.report.phrases import failure_notes, least_p_note, simulated_tag
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Cell, Table, number, of_frame, p_text, score
 
@@ -48,7 +48,7 @@ def _p_value_notes(test: LRTest) -> Iterator[str]:
         yield f"No p-value: {why}."
     elif test.method in ("permutation", "score"):
         how = "permuting the column among" if test.method == "permutation" else "the cluster score test, over"
-        least = f" So few allow no p-value below {test.least_p_value:.3g}." * (test.least_p_value > 0.01)
+        least = least_p_note(test.least_p_value)
         yield f"{p_text(test.p_value)}, by {how} {test.clusters}. It holds however they differ.{least}"
         if not math.isnan(test.bootstrap_p_value):
             yield f"If the model is true, the likelihood ratio gives {_bootstrap_note(test)}"

@@ -67,9 +67,11 @@ class Table:
         return [*self.rows, *self.totals]
 
     @property
-    def numeric(self) -> list[bool]:
-        """Whether each column holds numbers."""
-        return [any(isinstance(row[i], Number) for row in self.body) for i in range(len(self.header))]
+    def alignments(self) -> list[str]:
+        """Each column's: "left" for text, and for numbers "right", or "center" if the table is stacked."""
+        numeric = [any(isinstance(row[i], Number) for row in self.body) for i in range(len(self.header))]
+        numbers = "center" if self.stacked else "right"
+        return [numbers if own else "left" for own in numeric]
 
     @property
     def spans(self) -> list[tuple[str, range]]:

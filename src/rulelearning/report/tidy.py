@@ -11,9 +11,11 @@ from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.separate import Fits
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
+from rulelearning.planning.forecast import TABLES, Forecast
 from rulelearning.report.columns import Shown
 from rulelearning.report.estimates import Estimate, estimates
 from rulelearning.report.phrases import cautions, split
+from rulelearning.report.planning import forecast_tables
 from rulelearning.report.precision import precision
 from rulelearning.report.studies import comparison_table, test_table
 from rulelearning.report.variation import effects_notes
@@ -33,7 +35,7 @@ def _estimates(shown: Shown) -> pd.DataFrame:
     name, fit, draws = shown
     sure, rows = precision(fit, draws), []
     # A model without parameters still has a log-likelihood.
-    for own in [own for own in estimates(fit, sure) if not own.derived] or [Estimate("", math.nan, "")]:
+    for own in [own for own in estimates(fit, sure, apart=True) if not own.derived] or [Estimate("", math.nan, "")]:
         (base, cell), effect = split(own.name), fit.summary.effects.get(own.name, {})
         rows.append(
             {"model": name, "parameter": own.name, "base": base, "cell": cell, "estimate": own.value}
@@ -69,3 +71,11 @@ def of_test(test: LRTest) -> pd.DataFrame:
 def of_comparison(frame: pd.DataFrame) -> pd.DataFrame:
     rows = pd.DataFrame(frame).reset_index().assign(level=frame.attrs["level"])
     return _noted(rows, frame.attrs["simulated"], comparison_table(frame).notes)
+
+
+def of_forecast(forecast: Forecast) -> pd.DataFrame:
+    """All its tables in one, with a row for each `statistic`."""
+    parts = [own.reset_index().assign(statistic=name) for name in TABLES if len(own := getattr(forecast, name))]
+    rows = pd.concat(parts, ignore_index=True)[["statistic", *forecast.paths.index.names, "simulated", "low", "high"]]
+    rows = rows.rename(columns={"simulated": "forecast"}).astype({"period": "Int64"}).fillna({"action": "", "role": ""})
+    return _noted(rows, forecast.fit.sample.simulated, forecast_tables(forecast)[0].notes)

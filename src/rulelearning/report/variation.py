@@ -9,7 +9,7 @@ import pandas as pd
 from rulelearning.core.words import counted
 from rulelearning.estimation.fit import Fit
 from rulelearning.report.estimates import treatments
-from rulelearning.report.phrases import simulated_tag, split
+from rulelearning.report.phrases import least_p_note, simulated_tag, split
 from rulelearning.report.precision import inverted
 from rulelearning.report.symbols import NAMES, Symbols
 from rulelearning.report.table import Cell, Table, interval, number, of_frame, p_text, p_value
@@ -39,8 +39,7 @@ def _test_note(fit: Fit, column: str) -> str:
     if test["method"] not in ("permutation", "score"):
         return f'With {clusters}, no clustered test of {column} applies. To simulate one, test the null "no-{column}".'
     how = f"permuting it among {clusters}" if test["method"] == "permutation" else f"the score test, over {clusters}"
-    least = f" So few allow no p-value below {test['least']:.3g}." * (test["least"] > 0.01)
-    return f"Test that {column} has no effect: {p_text(test['p'])}, by {how}.{least}"
+    return f"Test that {column} has no effect: {p_text(test['p'])}, by {how}.{least_p_note(test['least'])}"
 
 
 def effects_notes(fit: Fit) -> list[str]:

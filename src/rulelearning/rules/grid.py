@@ -33,7 +33,7 @@ class Grid:
         return (0.0, *(self.nu(float(height))[0] for height in range(1, self.size)))
 
     def nu(self, height: float) -> tuple[float, float]:
-        """ν and its slope at a height: the papers' grid number, counted up from 0 at ν = 0."""
+        """ν and its derivative at a height: the papers' grid number, counted up from 0 at ν = 0."""
         steepness = math.log(self.ratio)
         if height >= 1:
             nu = self.top / self.ratio ** (self.size - 1 - height)

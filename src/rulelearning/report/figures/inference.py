@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import ModelError
+from rulelearning.core.errors import ModelError, expect
 from rulelearning.core.words import counted, suggestion
 from rulelearning.inference.bootstrap import Bootstrap
 from rulelearning.inference.lr_test import LRTest
 from rulelearning.planning.power import Power
 from rulelearning.report.figures import style
 from rulelearning.report.phrases import simulated_tag
+from rulelearning.report.studies import is_comparison
 from rulelearning.report.table import p_text
 
 _HALF_CHI2 = 1.9207
@@ -30,9 +31,11 @@ def _histogram(ax: Axes, draws: Floats, name: str) -> None:
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
 
-def bootstrap(draws: Bootstrap, names: Sequence[str] | None) -> Figure:
-    fit, ci = draws.fit, draws.ci()
-    names = fit.free if names is None else [names] if isinstance(names, str) else names
+def bootstrap(result: Bootstrap, parameters: Sequence[str] | None = None) -> Figure:
+    """A histogram of each free parameter's draws, with its estimate and its 95% interval."""
+    expect(result, Bootstrap, "the result of fit.bootstrap")
+    fit, ci = result.fit, result.ci()
+    names = fit.free if parameters is None else [parameters] if isinstance(parameters, str) else parameters
     for name in names:
         if name not in fit.free:
             raise ModelError(f'"{name}" has no estimate to draw. {suggestion(str(name), fit.free)}')
@@ -40,29 +43,34 @@ def bootstrap(draws: Bootstrap, names: Sequence[str] | None) -> Figure:
         raise ModelError(f"This fit of {fit.model_name} has no free parameter to draw.")
     figure, plots = style.panels(len(names), shared=False)
     for ax, name in zip(plots, names, strict=True):
-        _histogram(ax, draws.draws[name].to_numpy(), "replicates")
+        _histogram(ax, result.draws[name].to_numpy(), "replicates")
         ax.axvline(fit.values[name], color=style.INK, label="estimate")
         for end, text in ("low", "95% interval"), ("high", None):
             if np.isfinite(ci[end][name]):
                 ax.axvline(ci[end][name], color=style.VERMILION, linestyle="--", lw=1.2, label=text)
         ax.set_title(style.label(name, 20), fontsize=9)
         ax.xaxis.set_major_locator(MaxNLocator(3))
-    title = f"Bootstrap of {fit.model_name}: {counted(len(draws.outcomes), 'replicate')}"
-    figure.suptitle(style.label(title + simulated_tag(fit.sample.simulated), 75, 3), fontsize=10)
+    title = f"Bootstrap of {fit.model_name}: {counted(len(result.outcomes), 'replicate')}"
+    style.title_above(figure, title + simulated_tag(fit.sample.simulated))
     figure.legend(*plots[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
-def profile(frame: pd.DataFrame, ax: Axes | None) -> Figure:
+def profile(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """The result of `fit.profile`."""
+    if not isinstance(table, pd.DataFrame) or "drop" not in table:
+        raise ModelError("This is not a profile likelihood. Give the result of fit.profile(name).")
     ax = style.axes(ax)
-    ax.plot(-frame["drop"], "o-", color=style.BLUE, ms=4)
+    ax.plot(-table["drop"], "o-", color=style.BLUE, ms=4)
     ax.axhline(-_HALF_CHI2, color=style.VERMILION, linestyle="--", label="95% limit, where χ² holds")
-    ax.set(xlabel=style.label(frame.index.name), ylabel="log-likelihood less its maximum")
+    ax.set(xlabel=style.label(table.index.name), ylabel="log-likelihood less its maximum")
     ax.legend(frameon=False, fontsize=9)
-    return style.titled(ax, f"Profile likelihood{simulated_tag(frame.attrs.get('simulated', False))}")
+    return style.titled(ax, f"Profile likelihood{simulated_tag(table.attrs.get('simulated', False))}")
 
 
-def null_distribution(test: LRTest, ax: Axes | None) -> Figure:
+def null_distribution(test: LRTest, *, ax: Axes | None = None) -> Figure:
+    """A test's statistic among those simulated from its null."""
+    expect(test, LRTest, "the result of fit.test or rulelearning.lr_test")
     if len(test.draws) == len(test.failures):
         raise ModelError("This test has no simulations of its null to draw. Run it with bootstrap=199.")
     ax = style.axes(ax, 2.8)
@@ -73,34 +81,39 @@ def null_distribution(test: LRTest, ax: Axes | None) -> Figure:
     return style.titled(ax, f"Null: {test.null}{simulated_tag(test.simulated)}")
 
 
-def comparison(frame: pd.DataFrame, ax: Axes | None) -> Figure:
-    ax, places = style.axes(ax, 1.5 + 0.42 * len(frame)), np.arange(len(frame))
-    kind, score = ("held_out", "held-out log-likelihood") if "held_out" in frame else ("loglik", "log-likelihood")
-    gaps, errors = frame[f"{kind}_diff"].to_numpy(), frame[f"{kind}_se"].to_numpy()
+def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """How far each model of `rulelearning.compare` falls behind the best."""
+    if not is_comparison(table):
+        raise ModelError("This is not a comparison of models. Give the result of rulelearning.compare.")
+    ax, places = style.axes(ax, 1.5 + 0.42 * len(table)), np.arange(len(table))
+    kind, score = ("held_out", "held-out log-likelihood") if "held_out" in table else ("loglik", "log-likelihood")
+    gaps, errors = table[f"{kind}_diff"].to_numpy(), table[f"{kind}_se"].to_numpy()
     finite = np.isfinite(gaps)
     ax.axvline(0, color=style.GREY, lw=0.8)
     ax.errorbar(gaps[finite], places[finite], xerr=2 * errors[finite], fmt="o", color=style.BLUE, capsize=3)
     for place in places[~finite]:
         ax.text(0.02, place, "gives a choice no chance", transform=ax.get_yaxis_transform(), va="center")
-    ax.set_yticks(places, [style.label(name, 32, 3) for name in frame.index], fontsize=9)
-    ax.set_ylim(len(frame) - 0.5, -0.5)
+    ax.set_yticks(places, [style.label(name, 32, 3) for name in table.index], fontsize=9)
+    ax.set_ylim(len(table) - 0.5, -0.5)
     ax.grid(axis="y", lw=0.3)
-    bars = f"\n(bars: two standard errors, over {frame.attrs['errors_by']})" * bool(np.isfinite(errors).any())
+    bars = f"\n(bars: two standard errors, over {table.attrs['errors_by']})" * bool(np.isfinite(errors).any())
     ax.set_xlabel(f"{score} less the best model's{bars}")
-    return style.titled(ax, f"Models at the {frame.attrs['level']} level{simulated_tag(frame.attrs['simulated'])}")
+    return style.titled(ax, f"Models at the {table.attrs['level']} level{simulated_tag(table.attrs['simulated'])}")
 
 
-def power(study: Power, ax: Axes | None) -> Figure:
-    if study.rejection.empty:
+def power(result: Power, *, ax: Axes | None = None) -> Figure:
+    """How often the test of `rulelearning.power` rejects, by the number of sessions."""
+    expect(result, Power, "the result of rulelearning.power")
+    if result.rejection.empty:
         raise ModelError('This study tested nothing, so it has no power. Give a null, as in null="no-learning".')
-    ax, frame = style.axes(ax), study.rejection
+    ax, table = style.axes(ax), result.rejection
     ax.errorbar(
-        frame.index, frame["power"], 2 * frame["se"], fmt="o-", color=style.BLUE, capsize=3,
+        table.index, table["power"], 2 * table["se"], fmt="o-", color=style.BLUE, capsize=3,
         label="power, ± two standard errors",
     )  # fmt: skip
-    ax.axhline(study.alpha, color=style.GREY, linestyle="--", label=f"the level, {study.alpha:g}")
+    ax.axhline(result.alpha, color=style.GREY, linestyle="--", label=f"the level, {result.alpha:g}")
     ax.set(xlabel="sessions", ylabel="share of simulated experiments that reject", ylim=(-0.03, 1.03))
     ax.yaxis.label.set_fontsize(9)
     style.whole_ticks(ax)
     ax.legend(frameon=False, fontsize=9)
-    return style.titled(ax, f"Power against {study.null}, if {study.model_name} is true")
+    return style.titled(ax, f"Power against {result.null}, if {result.model_name} is true")

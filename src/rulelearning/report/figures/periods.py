@@ -36,7 +36,7 @@ def observed(paths: Paths, side: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 def play(side: Side, shares: pd.DataFrame, means: pd.DataFrame, band: float, title: str) -> Figure:
     """From one game's rows of a predictive check's paths and means, or from `observed`."""
     figure = _heat_maps(side, shares, means, band) if has_many_actions(side) else _panels(shares, band)
-    figure.suptitle(style.label(title, 75, 3), fontsize=10)
+    style.title_above(figure, title)
     handles, names = figure.axes[0].get_legend_handles_labels()
     if len(handles) > 1:
         figure.legend(handles[::-1], names[::-1], loc="outside lower center", ncols=2, frameon=False, fontsize=9)

@@ -16,11 +16,10 @@ from rulelearning.report.figures.fonts import add_fallbacks
 from rulelearning.report.plain import one_line
 
 # From Okabe and Ito's palette for colour-blind readers.
-COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = (
-    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
-)  # fmt: skip
+BLUE, VERMILION, SKY = "#0072B2", "#D55E00", "#56B4E9"
+COLOURS = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", SKY)
 INK, GREY = "#1a1a1a", "#8c8c8c"
-WIDTH = 6.4
+_WIDTH = 6.4
 _LINES = (*COLOURS, INK, GREY)
 _MARKERS = "os^DvPX"
 _DASHES = ("-", "--", "-.", ":")
@@ -61,14 +60,8 @@ def series(number: int, points: int) -> dict[str, Any]:
     }
 
 
-def figure_of(ax: Axes) -> Figure:
-    figure = ax.figure.figure
-    assert isinstance(figure, Figure)
-    return figure
-
-
-def blank(height: float, width: float = WIDTH) -> Figure:
-    return Picture(figsize=(width, height), layout="constrained")
+def blank(height: float) -> Figure:
+    return Picture(figsize=(_WIDTH, height), layout="constrained")
 
 
 def axes(ax: Axes | None, height: float = 3.4) -> Axes:
@@ -102,7 +95,13 @@ def whole_ticks(ax: Axes, most: int = 12) -> None:
 def titled(ax: Axes, title: str) -> Figure:
     ax.set_title(label(title, 60, 3), fontsize=10)
     add_fallbacks(ax)  # The figure may be the user's own.
-    return figure_of(ax)
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def title_above(figure: Figure, title: str) -> None:
+    figure.suptitle(label(title, 75, 3), fontsize=10)
 
 
 def legend_beside(ax: Axes) -> None:

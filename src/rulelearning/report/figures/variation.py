@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from rulelearning.core.arrays import Floats
-from rulelearning.core.errors import ModelError
+from rulelearning.core.errors import ModelError, expect
 from rulelearning.estimation.fit import Fit
 from rulelearning.models import posterior
 from rulelearning.report.figures import style
@@ -94,6 +94,8 @@ def _distributions(ax: Axes, draws: list[Floats], means: list[Floats], unit: str
 
 
 def spread(fit: Fit) -> Figure:
+    """Each random parameter's distribution in the population, over the subjects' or sessions' posterior means."""
+    expect(fit, Fit, "a fit")
     draws, unit = posterior.draws(fit.likelihood, fit.vector), str(fit.model.random_unit)
     cells: dict[str, list[str]] = {}
     for name in draws:
