@@ -85,6 +85,8 @@ class Propensities(NamedTuple):
     state: Table  # pieces [part, piece]
     by_tangent: Table  # [tangent]: of w
     prior: Table  # [row]: w¹, but for the row's share
+    by_prior: Table  # pieces [axis + 1, piece]: its derivatives in the mean's heights, and then in σ
+    by_mass: Table  # [row]: and in its family's mass
     first: Table  # [row]: w¹ in this run; −∞ where the row has no rule
     exists: Table  # pieces of rows: 0, or −∞ there
     norm: Table  # [axis, 3]: ln(1 + the sum of exp(w¹) over the axes from this one on), and moments
@@ -131,6 +133,8 @@ def carve(at: int, plan: Plan, n: Sizes) -> tuple[Propensities, Workspace, int]:
     state, at = take(at, BY_TAU + 1, n.pieces, _PIECE)
     by_tangent, at = take(at, 1, n.tangents, one)
     prior, at = take(at, 1, n.rows, one)
+    by_prior, at = take(at, len(plan.points) + 1, n.pieces, _PIECE)
+    by_mass, at = take(at, 1, n.rows, one)
     first, at = take(at, 1, n.rows, one)
     exists, at = take(at, 1, n.pieces, _PIECE)
     norm, at = take(at, len(plan.points) + 1, 3, one)
@@ -147,7 +151,7 @@ def carve(at: int, plan: Plan, n: Sizes) -> tuple[Propensities, Workspace, int]:
     grid_scores, at = take(at, 1, -(-len(plan.grid_slots) // PIECE), _PIECE)
     play, at = take(at, 1, -(-n.actions // PIECE), _PIECE)
     return (
-        Propensities(state, by_tangent, prior, first, exists, norm, level, level_by_tangent),
+        Propensities(state, by_tangent, prior, by_prior, by_mass, first, exists, norm, level, level_by_tangent),
         Workspace(present, scale, value, lever, pull, prior_pull, reward, law_scores, grid_scores, play),
         at,
     )

@@ -118,14 +118,12 @@ def clear(work: Workspace, plan: Plan, n: Sizes) -> None:
 
 
 @step
-def collect(
-    p: Propensities, work: Workspace, plan: Plan, n: Sizes, slots: Slots, values: Table, scores: Floats
-) -> None:
+def collect(p: Propensities, work: Workspace, plan: Plan, n: Sizes, slots: Slots, scores: Floats) -> None:
     """Move to `scores` the derivatives that have gathered in the workspace."""
     scores[slots.beta0] += total(work.law_scores[BY_BETA0])
     scores[slots.gain] += total(work.law_scores[BY_GAIN])
     scores[slots.tau] += total(work.law_scores[BY_TAU])
     for d in range(len(plan.grid_slots)):
         scores[plan.grid_slots[d]] += floats(work.grid_scores)[d]
-    prior.add_scores(p, work, plan, n, slots, values, scores)
+    prior.add_scores(p, work, plan, n, slots, scores)
     clear(work, plan, n)

@@ -6,7 +6,7 @@ from rulelearning.core.arrays import Floats
 from rulelearning.engine.compiling import step
 from rulelearning.engine.lanes import Slots
 from rulelearning.engine.mixture.arrays import Plan, Propensities, Sizes, Workspace
-from rulelearning.engine.simd import Table, floats
+from rulelearning.engine.simd import Table, filled, floats, total
 
 _LOG, _MEAN, _SQUARE = range(3)
 """In `Propensities.norm`: the logarithm, and the axis's mean z and z² under exp(w¹), where z = gap / σ."""
@@ -43,24 +43,33 @@ def set_priors(p: Propensities, plan: Plan, n: Sizes, slots: Slots, values: Tabl
 
 
 @step
-def add_scores(
-    p: Propensities, work: Workspace, plan: Plan, n: Sizes, slots: Slots, values: Table, scores: Floats
-) -> None:
-    """Add the derivatives through w¹."""
-    axes, sigma, of_family = len(plan.points), values[slots.sigma], 0.0
+def set_derivatives(p: Propensities, plan: Plan, n: Sizes, slots: Slots, values: Table) -> None:
+    """Those of w¹, after `set_priors`."""
+    axes, sigma, by = len(plan.points), values[slots.sigma], floats(p.by_prior)
+    for piece in range((axes + 1) * n.pieces):
+        p.by_prior[piece] = 0.0
     for row in range(n.rows):
         family, (z_theta, z_point) = plan.rows[row], _distances(plan, slots, values, row)
-        pull = floats(work.prior_pull)[row]
-        of_family += pull
-        scores[slots.heights + axes - 1] += pull * z_theta / sigma
-        scores[slots.heights + plan.sliced] += pull * z_point / sigma
-        scores[slots.sigma] += pull * (z_theta * z_theta + z_point * z_point) / sigma
-        if row + 1 < n.rows and family.mass == plan.rows[row + 1].mass:
-            continue
-        if values[family.mass] > 0:
-            scores[family.mass] += of_family / values[family.mass]
-        on_grid = of_family * math.expm1(-p.norm[family.spread, _LOG]) / sigma
+        p.by_mass[row] = 1 / values[family.mass] if values[family.mass] > 0 else 0.0
+        on_grid = math.expm1(-p.norm[family.spread, _LOG])
+        by[axes * n.pieces, row] = (z_theta * z_theta + z_point * z_point) / sigma
         for axis in range(family.spread, axes):
-            scores[slots.heights + axis] += on_grid * p.norm[axis, _MEAN]
-            scores[slots.sigma] += on_grid * p.norm[axis, _SQUARE]
-        of_family = 0.0
+            own = z_theta * (axis == axes - 1) + z_point * (axis == plan.sliced)
+            by[axis * n.pieces, row] = (own + on_grid * p.norm[axis, _MEAN]) / sigma
+            by[axes * n.pieces, row] += on_grid * p.norm[axis, _SQUARE] / sigma
+
+
+@step
+def add_scores(p: Propensities, work: Workspace, plan: Plan, n: Sizes, slots: Slots, scores: Floats) -> None:
+    """Add the derivatives through w¹."""
+    axes, of_family = len(plan.points), 0.0
+    for axis in range(axes + 1 if axes else 0):
+        score = filled(p.by_prior, 0.0)
+        for piece in range(n.pieces):
+            score += work.prior_pull[piece] * p.by_prior[axis, piece]
+        scores[slots.heights + axis if axis < axes else slots.sigma] += total(score)
+    for row in range(n.rows):
+        of_family += floats(work.prior_pull)[row]
+        if row + 1 == n.rows or plan.rows[row].mass != plan.rows[row + 1].mass:
+            scores[plan.rows[row].mass] += of_family * p.by_mass[row]
+            of_family = 0.0

@@ -7,28 +7,23 @@ from rulelearning.engine.compiling import kernel, step
 from rulelearning.engine.lanes import DONE, TAKEN, TOTAL, History, Lanes, Request, Slots, address_of, values_of
 from rulelearning.engine.mixture import learning, likelihood, prior
 from rulelearning.engine.mixture.arrays import Plan, Propensities, Results, Sizes, Tables, Workspace, carve, sizes_of
-from rulelearning.engine.simd import Table, count, floats
+from rulelearning.engine.simd import count, floats
 
 
 @step
 def _report(
-    p: Propensities, work: Workspace, plan: Plan, n: Sizes, h: History, tables: Tables, slots: Slots, values: Table,
+    p: Propensities, work: Workspace, plan: Plan, n: Sizes, h: History, tables: Tables, slots: Slots,
     request: Request, lane: int, cell: int, place: int, in_grid: int, is_last: bool, out: Results,
 ) -> None:  # fmt: skip
-    """A cell's term and its scores; or, in a round for each action, the scores of each ln p̂."""
+    """A cell's term and its scores; or, by action, the scores of each ln p̂."""
     actions, at = h.actions[h.side[cell]], place if out.by_cell else lane
-    by_action, chosen, term = out.scores.shape[1] > 1, 0.0, 0.0
+    by_action, chosen, term, k, log_total = out.scores.shape[1] > 1, 0.0, 0.0, TOTAL - 1, 0.0
     for j in range(actions):
         chosen += h.counts[cell, j]
-    for target in range(actions if by_action else 1):
-        k, log_total = TOTAL - 1, 0.0
-        for j in range(-1, actions):
-            choices = h.counts[cell, j] if j >= 0 else 0.0
-            if j >= 0 and choices == 0 and not request.every_action:
-                continue
+    for j in range(-1, actions):
+        choices, target = h.counts[cell, j] if j >= 0 else 0.0, max(j, 0) * by_action
+        if j < 0 or choices > 0 or request.every_action:
             k += 1
-            if by_action and j not in (-1, target):
-                continue
             log_sum, doubtful = likelihood.log_sum(work, plan, n, tables, cell, place, in_grid, k, j)
             if (doubtful and (j < 0 or choices > 0)) or (choices > 0 and log_sum - log_total < tables.lowest):
                 out.doubtful[lane] = True
@@ -44,10 +39,14 @@ def _report(
             if request.gradient and times:
                 scores = out.scores[at, target]
                 likelihood.add_sum(work, plan, n, tables, place, in_grid, k, j, h.variant[cell], times, scores)
-        if request.gradient:
+        if request.gradient and (by_action or j == actions - 1):
             likelihood.add_propensities(p, work, plan, n, out.scores[at, target])
             if out.by_cell or is_last:
-                likelihood.collect(p, work, plan, n, slots, values, out.scores[at, target])
+                likelihood.collect(p, work, plan, n, slots, out.scores[at, target])
+        # Every action's scores start from those of the total.
+        for other in range(1, actions if by_action and j < 0 else 0):
+            for slot in range(out.scores.shape[2]):
+                out.scores[at, other, slot] = out.scores[at, 0, slot]
     out.terms[at] += term
 
 
@@ -71,6 +70,8 @@ def walk(
             return (end - address) // 8 + 8
         if request.opened == 0:
             prior.set_priors(p, plan, n, slots, values)
+            if request.gradient:
+                prior.set_derivatives(p, plan, n, slots, values)
             likelihood.clear(work, plan, n)
         start = h.starts[lanes.stream[lane]]
         length = h.starts[lanes.stream[lane] + 1] - start
@@ -81,7 +82,7 @@ def walk(
             if time >= request.reports:
                 likelihood.find_present(p, work, plan, n, is_last or h.opens[cell + 1], is_last)
                 in_grid = tables.grid_first[lane] + time
-                _report(p, work, plan, n, h, tables, slots, values, request, lane, cell, place, in_grid, is_last, out)
+                _report(p, work, plan, n, h, tables, slots, request, lane, cell, place, in_grid, is_last, out)
             if plan.learns and time + 1 < min(length, request.stop) and not math.isnan(h.earned[cell, 0]):
                 learning.reinforce(p, work, plan, n, h, tables, slots, values, cell, place)
         count(queue, DONE, 1)
