@@ -54,8 +54,11 @@ def test_the_2001_analysis(run):
     assert "SIMULATED" not in printed
 
     alike, fits, table = names["alike"], names["fits"], names["table"]
-    assert alike.sd["alike"] == 0 < 1 < alike.sd["unlike"]
-    assert alike["p-value"]["unlike"] < 0.05 < 0.5 < alike["p-value"]["alike"]
+    assert alike.sd["unlike"] > 1
+    assert alike["p-value"]["unlike"] < 0.05
+    # So short a search may end at nu1 = 0, where no shift moves it.
+    same = alike.loc["alike"]
+    assert np.isnan([same.sd, same["p-value"]]).all() if same.nu1 == 0 else same.sd == 0 < 0.5 < same["p-value"]
     for session, rows in frame.groupby("session"):
         counts = rows.groupby("period").action.value_counts()
         best = (counts * np.log(counts / counts.groupby("period").transform("sum"))).sum()

@@ -13,7 +13,7 @@ from rulelearning.data.streams import Level, Streams
 from rulelearning.models import integration
 from rulelearning.models.automaton import AutomatonLearner, automaton_of
 from rulelearning.models.heterogeneity import Nodes, weigh
-from rulelearning.models.learner import Learner
+from rulelearning.models.learner import Evaluation, Learner
 from rulelearning.models.mix import Mix
 from rulelearning.parameters.entries import Regressors
 from rulelearning.parameters.map import ROUNDING, ParameterMap, Values
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from rulelearning.models.propensities import Grouping
 
 _LANES_AT_ONCE = 2**16
+_LAYING_OUT = 2000
+"""The `work` that laying out new lanes takes, roughly."""
+_KEPT_CELLS = 4096
 _LARGEST_LOG_RATIO = 300.0
 """Of a type without a share to the mixture, so that the square of its score is finite."""
 
@@ -95,7 +98,7 @@ class Likelihood:
 
     def __getstate__(self) -> dict[str, Any]:
         """Compiled code stays in its own process."""
-        return {name: value for name, value in vars(self).items() if name not in ("learners", "blocks")}
+        return {name: value for name, value in vars(self).items() if name not in ("learners", "blocks", "_copies")}
 
     @property
     def level(self) -> Level:
@@ -289,6 +292,23 @@ class Likelihood:
     def _cells(self) -> Ints:
         return np.arange(len(self.streams.side))
 
+    @cached_property
+    def _copies(self) -> dict[int, Ints]:
+        return {}
+
+    def _lanes_for(self, count: int) -> Ints:
+        """At least so many copies of the lanes.
+
+        Learners lay out each array that is new to them, which on few data costs more than some idle copies do.
+        """
+        step = min(max(_LAYING_OUT // self.work, 1), 16)
+        count = -(-count // step) * step
+        if (lanes := self._copies.get(count)) is None:
+            lanes = np.tile(self.blocks[0].lanes, count)
+            if count * len(self.streams.side) <= _KEPT_CELLS:
+                self._copies[count] = lanes
+        return lanes
+
     def information(
         self, values: Floats, jobs: int = 1, *, precise: bool = True, outer: bool = False
     ) -> tuple[float, Floats, Floats]:
@@ -315,11 +335,13 @@ class Likelihood:
         owns, pullbacks = zip(*(self.parameters.expand(values, block.pattern) for values in points), strict=True)
         own, lanes, rows = owns[0][:, 0], block.lanes, actions if fisher else 1
         if count > 1:
-            own = np.repeat(np.concatenate(owns)[:, 0], len(lanes) // len(own), axis=0)
-            lanes = np.tile(lanes, count)
+            lanes = self._lanes_for(count)
+            padded = [*owns, *owns[-1:] * (len(lanes) // len(block.lanes) - count)]
+            own = np.repeat(np.concatenate(padded)[:, 0], len(block.lanes) // len(own), axis=0)
         found = self.learners[0].evaluate(
             own, lanes, gradient=True, by="action" if fisher else "cell", precise=precise, jobs=jobs
         )
+        found = Evaluation(*(part[: count * len(cells)] for part in found))
         if self.parameters.layout.terms:
             pattern = np.repeat(self.parameters.regressors.pattern[streams.stream[cells]], rows)
             pullbacks = tuple(self.parameters.expand(values, pattern).pullback for values in points)

@@ -22,7 +22,7 @@ from rulelearning.rules.rule import softmax
 if TYPE_CHECKING:
     import pandas as pd
 
-_WORTH_SINGLE = 200_000
+_WORTH_SINGLE = 20_000
 """Under so many grid rules × cells, single precision saves too little to be worth compiling."""
 
 
@@ -44,7 +44,8 @@ class Mixture:
         return tuple(reason for family in self.layout.varying if (reason := family.bound.untraced))
 
     def _cut(self, predicts: bool, lanes: Ints) -> list[Selection]:
-        cells = len(lanes) * int(self._walker.lengths[lanes].max(initial=0))
+        # Copies of a stream would each keep the same plays.
+        cells = len(lanes) * int(self._walker.lengths[lanes].max(initial=0)) * (len(np.unique(lanes)) == len(lanes))
         return [part._replace(keeps=cells) for part in self._walker.cut(lanes, np.arange(len(lanes)), predicts)]
 
     def _fill(

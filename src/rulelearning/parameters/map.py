@@ -164,6 +164,9 @@ class ParameterMap:
                 number = math.nan if value is None else float(value)
             except (TypeError, ValueError):
                 raise ModelError(f"{name} is {value!r}. Give a number.") from None
+            if name in self.index:
+                numbers[name], widths[name] = number, 1
+                continue
             # Where two names stand for one value, the narrower holds.
             for own in (meant := [self.names[i] for i in self.places(name)]):
                 if len(meant) <= widths.get(own, len(meant)):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -17,23 +19,25 @@ SMALL_GAME = 100
 """Games of up to this many cells share a batch, at the cost of a matrix per learner."""
 _MOST_NUMBERS = 100_000
 """Periods × runs × actions in a batch, so that its arrays stay in cache."""
-_REMEMBERED = 4
 Derived = TypeVar("Derived")
 
 
 class ByIdentity(Generic[Derived]):
-    """What was derived from the last few arrays of runs or lanes. Callers pass the same array again and again."""
+    """What was derived from arrays of runs or lanes, while those live. It must hold no reference to its array."""
 
     def __init__(self) -> None:
-        self._recent: list[tuple[Ints, Derived]] = []
+        self._known: dict[int, tuple[weakref.ref[Ints], Derived]] = {}
 
     def get(self, array: Ints, derive: Callable[[Ints], Derived]) -> Derived:
-        for known, derived in self._recent:
-            if known is array:
-                return derived
-        derived = derive(array)
-        self._recent = [(array, derived), *self._recent[: _REMEMBERED - 1]]
-        return derived
+        if (known := self._known.get(key := id(array))) is None:
+            forget = partial(ByIdentity._forget, weakref.ref(self), key)
+            known = self._known[key] = weakref.ref(array, forget), derive(array)
+        return known[1]
+
+    @staticmethod
+    def _forget(owner: weakref.ref[ByIdentity[Any]], key: int, _: object) -> None:
+        if (alive := owner()) is not None:
+            alive._known.pop(key, None)
 
 
 def seen_part(streams: Streams, part: str, cells: Ints | None, side: Side) -> tuple[Floats, Bools]:

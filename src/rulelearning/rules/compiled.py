@@ -68,6 +68,10 @@ class _Group:
         )
 
     @cached_property
+    def _input_rows(self) -> Floats:
+        return self._constant_rows(self._inputs.constants)
+
+    @cached_property
     def _columns(self) -> dict[Node, Floats]:
         """All that no parameter moves, by cell."""
         streams, starts = self.streams, self.streams.run_starts
@@ -93,7 +97,7 @@ class _Group:
         sides, wanted = [self.streams.sides[side] for side in self._sides], self._inputs.constants
         if len(sides) == 1 or not all(side.linear and side.matrix.size <= SMALL_GAME for side in sides):
             return None
-        columns = np.hsplit(self._constant_rows(wanted), np.cumsum([part.width for part in wanted]))
+        columns = np.hsplit(self._input_rows, np.cumsum([part.width for part in wanted]))
         constants = dict(zip(wanted, columns, strict=False))
         return interpreter.Games(sides, constants, self._columns, self._places[self.streams.side])
 
@@ -101,7 +105,7 @@ class _Group:
         """For those of these runs that are in its games."""
         if not len(runs := np.flatnonzero(self._places[sides] >= 0)):
             return None
-        games, constants = self._places[sides[runs]], self._constant_rows(self._inputs.constants)
+        games, constants = self._places[sides[runs]], self._input_rows
         if kernel.can_compile(self._inputs):
             blocks = Blocks(runs, games, firsts[runs], lengths[runs], starts[runs], self._inputs.columns, constants)
             blocks.fill(self._columns)

@@ -162,7 +162,10 @@ class Search:
         self._report(0)
         fresh = self.space.draw(self.rng, max(effort.first - len(known), effort.first // 2))
         starts = [(self.space, point) for point in fresh]
-        self.local([*map(self.start_at, known)])
+        # The first to end let the others give up, or end at their maximum.
+        leading = len(known) if self._in_one_pass else 1
+        for part in known[:leading], known[leading:]:
+            self.local([*map(self.start_at, part)])
         if not known:
             self.local(starts[:2], far=True)
         self.local(starts if known else starts[2:], far=True)
