@@ -26,6 +26,15 @@ def test_uniform_play_has_binomial_bands(fitted):
     assert line.endswith("outside the band")
 
 
+@pytest.mark.parametrize("batch", [1, 3000, 100_000])
+def test_a_check_has_as_many_independent_simulations_as_asked_for_in_any_batches(fitted, played, monkeypatch, batch):
+    monkeypatch.setattr("rulelearning.inference.predictive._BATCH", batch)
+    check = fitted("uniform", played(["AAAAB", "AABAA", "BBCCA"])).predictive_check(101, band=0.9, jobs=1)
+    chosen = check.paths["simulated"] * 5 * 101
+    assert chosen.tolist() == pytest.approx(chosen.round().tolist())
+    assert check.paths["high"].median() == binom(5, 1 / 3).ppf(0.95) / 5
+
+
 def test_inertia_repeats_as_often_as_its_share_implies(fitted):
     fit = fitted("uniform+inertia", rl.example(), fix={"delta_inertia": 0.7})
     check = fit.predictive_check(40, jobs=1)

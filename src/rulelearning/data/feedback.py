@@ -70,13 +70,15 @@ def observe(streams: Streams, cells: Ints) -> None:
 
     earned = np.zeros_like(met.opposing)
     known = np.asarray(met.opposing.any(axis=1))
+    shares = met.opposing / np.where(known, met.opposing.sum(axis=1), 1)[:, None]
     order = np.argsort(side, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(side[order])) + 1):
         game = streams.sides[side[rows[0]]]
-        counts, own = met.opposing[rows, : len(game.other_actions)], slice(len(game.actions))
+        own, others = slice(len(game.actions)), slice(len(game.other_actions))
         if streams.level == "population" or not game.in_groups:
-            earned[rows, own] = game.payoffs(np.nan_to_num(_shares(counts)))
+            earned[rows, own] = game.payoffs(shares[rows, others])
             continue
+        counts = met.opposing[rows, others]
         # Among more people than a group holds, the group is a draw, however few of them chose.
         drawn = known[rows] & (met.size[rows] >= game.players)
         # Otherwise a group's outcome is unknown while any member's choice is.

@@ -13,7 +13,6 @@ from rulelearning.data.paths import Paths
 from rulelearning.data.treatments import Treatments
 from rulelearning.estimation.fit import Fit
 from rulelearning.games.side import Side
-from rulelearning.models.simulate import Simulator
 
 _MOST_COPIES, _WORK = 100, 1_000_000
 """The experiment is played as many times as makes about so many choices × actions."""
@@ -36,10 +35,10 @@ def path_distance(fit: Fit, columns: Sequence[str], seed: int) -> float:
     """Between observed and simulated shares by treatment, game and period: the mean over all choices."""
     data, paths = fit.data, Paths.of(fit.data)
     copies = int(np.clip(_WORK // (len(data.action) * paths.counts.shape[1]), 1, _MOST_COPIES))
-    sessions, treatment = np.tile(np.arange(data.n_sessions), copies), Treatments.of(data, columns).of_session
-    played = Paths.of(Simulator(fit.model, data.take(sessions).design, fit.vector)(seeds.generator(seed, "paths")))
+    treatment = Treatments.of(data, columns).of_session
+    played = Paths.of(fit.simulator.repeated(copies)(seeds.generator(seed, "paths")))
     observed = paths.by_period(paths.counts, paths.cells(treatment))
-    gaps = played.by_period(played.counts, played.cells(treatment[sessions])).means - observed.means
+    gaps = played.by_period(played.counts, played.cells(np.tile(treatment, copies))).means - observed.means
     side, total = observed.keys // MOST_SLOTS % len(data.sides), 0.0
     for number, own in enumerate(data.sides):
         total += earth_movers(own, gaps[side == number]) @ observed.sizes[side == number]

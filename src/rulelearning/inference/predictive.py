@@ -23,12 +23,13 @@ from rulelearning.estimation.fit import Fit
 from rulelearning.estimation.result import Result
 from rulelearning.inference.replicates import check_count
 from rulelearning.models.posterior import predictions
-from rulelearning.models.simulate import Simulator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RATES = ("repeats", "crossings", "reversals")
+_BATCH = 100_000
+"""Choices × actions that are simulated at once."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,18 +80,19 @@ def _statistics(paths: Paths) -> dict[str, Pooled]:
     }
 
 
-@dataclass(frozen=True)
 class Simulations:
-    """The numbered experiments that a fit simulates in its data's design."""
+    """The experiments that a fit simulates in its data's design, in numbered batches of `size`."""
 
-    simulator: Simulator
-    seed: int
+    def __init__(self, fit: Fit, seed: int, most: int) -> None:
+        self.size = int(np.clip(_BATCH // (len(fit.data.action) * fit.likelihood.streams.counts.shape[1]), 1, most))
+        self._simulator, self._seed = fit.simulator.repeated(self.size), seed
 
-    def __call__(self, number: int) -> Paths:
-        return Paths.of(self.simulator(seeds.generator(self.seed, "check", number)))
+    def __call__(self, batch: int) -> list[Paths]:
+        data = self._simulator(seeds.generator(self._seed, "check", batch))
+        return [Paths.of(data.take(own)) for own in np.split(np.arange(data.n_sessions), self.size)]
 
-    def means(self, number: int) -> dict[str, Floats]:
-        return {name: pooled.means for name, pooled in _statistics(self(number)).items()}
+    def means(self, batch: int) -> list[dict[str, Floats]]:
+        return [{name: pooled.means for name, pooled in _statistics(paths).items()} for paths in self(batch)]
 
 
 def _predicted(fit: Fit, paths: Paths) -> Floats:
@@ -117,7 +119,9 @@ def predictive_check(
         raise ModelError(f"The band is {band}. Give a share between 0 and 1, such as 0.95.")
     data, paths = fit.data, Paths.of(fit.data)
     observed, tail = _statistics(paths), (1 - band) / 2
-    draws = workers.map(Simulations(fit.simulator, seed).means, range(simulations), "Predictive check")
+    batches = Simulations(fit, seed, simulations)
+    found = workers.map(batches.means, range(-(-simulations // batches.size)), "Predictive check")
+    draws = [draw for batch in found for draw in batch][:simulations]
 
     def beside(name: str, summary: Callable[[Floats], Floats] = np.ravel) -> pd.DataFrame:
         simulated = np.array([summary(draw[name]) for draw in draws])

@@ -22,7 +22,7 @@ from rulelearning.parameters.map import Values
 if TYPE_CHECKING:
     from rulelearning.models.model import Model
 
-_BLOCKS_AT_ONCE = 10_000
+_BLOCKS_AT_ONCE = 25_000
 """Streams × the grid's blocks that are played side by side, which bounds the memory."""
 
 
@@ -134,6 +134,11 @@ class Simulator:
     def of(cls, likelihood: Likelihood, values: Floats) -> Simulator:
         alone = None if len(likelihood.streams.cell_of_slot) else likelihood
         return cls(likelihood.model, likelihood.streams.data.design, values, alone)
+
+    def repeated(self, copies: int) -> Simulator:
+        """For so many experiments as one, end to end. A period of many takes little longer than that of one."""
+        plan = self.design.listed
+        return replace(self, design=plan.take(np.tile(np.arange(plan.n_sessions), copies)).design)
 
     def __call__(self, rng: np.random.Generator) -> Experiment:
         return simulate(self.model, self.design.layout(rng), lambda _: self.values, int(rng.integers(2**62)))

@@ -31,7 +31,8 @@ class GridTables:
         """[cell, θ, kind, action]: y less its largest."""
         self._herd = herd
         """[cell, θ, action]: where the herd rules' play is put."""
-        self._streams, self._mean, self._params = streams, mean, {"theta": thetas[:, None, None]}
+        self._streams, self._params = streams, {"theta": thetas[:, None, None]}
+        self._forecasters = [Forecaster(mean, weight) for weight in mean.weights]
         runs = np.arange(len(streams.run_starts) - 1)
         self._steppers = [Stepper(mean, batch) for batch in batch_runs(streams, runs, in_step=in_step)]
         self._states: dict[Stepper, State] = {}
@@ -41,21 +42,18 @@ class GridTables:
                 self._put(stepper, stepper.history(self._params), slice(None))
 
     def _put(self, stepper: Stepper, state: State, periods: slice) -> None:
-        batch = stepper.batch
-        real = batch.real[periods]
-        cells, shape = (
-            batch.cells[periods][real],
-            (len(real), self.evidence.shape[1], real.shape[1], batch.game.n_actions),
-        )
-
-        def by_cell(rows: Floats) -> Floats:
-            return np.broadcast_to(rows, shape).transpose(0, 2, 1, 3)[real]
-
-        for kind, weight in enumerate(self._mean.weights):
-            y = Stepper(Forecaster(self._mean, weight), batch).play(state, self._params)[0]
-            self.evidence[cells, :, kind, : shape[-1]] = by_cell(y - y.max(axis=-1, keepdims=True))
+        batch, (_, thetas, kinds, _) = stepper.batch, self.evidence.shape
+        real, actions = batch.real[periods], batch.game.n_actions
+        # With the runs fastest in memory, NumPy's loops run along whole rows of them.
+        table = np.empty((kinds + 1, actions, len(real), thetas, real.shape[1])).transpose(0, 2, 3, 4, 1)
+        for kind, forecaster in enumerate(self._forecasters):
+            table[kind] = Stepper(forecaster, batch).play(state, self._params)[0]
+        table[:kinds] -= table[:kinds].max(axis=-1, keepdims=True)
+        table[kinds] = 0 if self._herd is None else Herd().play(state, batch.game, self._params)
+        cells, by_cell = batch.cells[periods][real], table.transpose(1, 3, 2, 0, 4)[real]
+        self.evidence[cells, ..., :actions] = by_cell[:, :, :kinds]
         if self._herd is not None:
-            self._herd[cells, :, : shape[-1]] = by_cell(Herd().play(state, batch.game, self._params))
+            self._herd[cells, :, :actions] = by_cell[:, :, kinds]
 
     def advance(self, time: int) -> None:
         """Fill the cells of one time, now that the one before it is known."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import TYPE_CHECKING
 
 from rulelearning.core.arrays import Floats
@@ -75,7 +75,7 @@ def simplex(
     def simulated() -> Iterator[Floats]:
         if not isinstance(source, Fit):
             raise ModelError("Simulated runs come from a model. Give a fit in place of the data.")
-        for paths in map(Simulations(source.simulator, seed), count()):
+        for paths in chain.from_iterable(map(Simulations(source, seed, simulations), count())):
             yield from (paths.shares[run, :3] for run in paths.of_side(side))
 
     title = _title(data.sides[side].title, data, session)

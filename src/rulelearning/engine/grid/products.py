@@ -6,7 +6,7 @@ from rulelearning.engine.compiling import step
 from rulelearning.engine.grid import learning
 from rulelearning.engine.grid.arrays import HEIGHTS, Period, Plan, Propensities, Sizes, Workspace
 from rulelearning.engine.lanes import TOTAL
-from rulelearning.engine.simd import Table, Vector, exp2, exponent, filled, last, pieces, prefetch, smallest
+from rulelearning.engine.simd import Table, Vector, exp2, exponent, filled, last, pieces, prefetch, smallest, total
 
 _AHEAD = 6
 """The blocks that are walked while a kept one comes from memory."""
@@ -120,6 +120,7 @@ def walk_period(
 ) -> None:  # fmt: skip
     """Add the terms of the sums, if it `reports`, and learn."""
     _multiply(now, work, plan, n, actions)
+    learns = total(now.learns[0]) > 0
     for block in range(n.blocks):
         row = _play(now, work, plan, n, actions, block)
         if reports:
@@ -130,7 +131,8 @@ def walk_period(
             for j in range(wanted):
                 terms = weight * work.factor[row, j]
                 learning.add_terms(p, work, n, 1 + j, block, terms, work.outer[block, j], gradient, transferred)
-        learning.reinforce_block(p, now, block, _reward(now, work, actions, block, row), gradient)
+        if learns:
+            learning.reinforce_block(p, now, block, _reward(now, work, actions, block, row), gradient)
 
 
 @step
