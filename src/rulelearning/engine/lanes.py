@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from rulelearning.core.arrays import Bools, Floats, Ints
 from rulelearning.engine.compiling import step
-from rulelearning.engine.simd import Table, size, table
+from rulelearning.engine.simd import Table, count, size, table
 
 TAKEN, DONE = range(2)
 """The counters of a queue of tasks."""
+_PRIME = 2**31 - 1
 TOTAL = 0
 """In a cell's sums over rules, the place of the one over all actions. Those of the wanted actions follow, in order."""
 
@@ -64,6 +65,13 @@ class Request(NamedTuple):
     """The first time that has results."""
     stop: int = sys.maxsize
     """Nothing is learned from the last time before it."""
+
+
+@step
+def next_task(queue: Ints, tasks: int) -> int:
+    """Or −1. Neighbours write to the same cache lines, so the order is scattered, which keeps threads apart."""
+    taken = count(queue, TAKEN, 1)
+    return int(taken * _PRIME % tasks) if taken < tasks else -1
 
 
 @step

@@ -10,7 +10,7 @@ from rulelearning.core.arrays import Floats, Ints
 from rulelearning.engine.compiling import kernel, step
 from rulelearning.engine.grid import columns, learning, logs, products
 from rulelearning.engine.grid.arrays import BETA0, Kept, Plan, Propensities, Sizes, Sums, Workspace, carve, sizes_of
-from rulelearning.engine.lanes import DONE, TAKEN, History, Lanes, Request, Slots, address_of
+from rulelearning.engine.lanes import DONE, History, Lanes, Request, Slots, address_of, next_task
 from rulelearning.engine.simd import FLUSH, PIECE, count, filled, floats, set_flush, table, total
 
 
@@ -40,8 +40,8 @@ def _kernel(in_logs: bool) -> Callable[..., int]:
         n, width, gradient = sizes_of(plan), len(plan.piece), request.gradient
         tasks, flags = -(-len(lanes.stream) * plan.columns // width), set_flush(FLUSH)
         while True:
-            task = count(queue, TAKEN, 1)
-            if task >= tasks:
+            task = next_task(queue, tasks)
+            if task < 0:
                 break
             address, first = address_of(memory, task), task * width
             p, now, work, end = carve(address, plan, n, gradient)

@@ -4,7 +4,7 @@ import math
 
 from rulelearning.core.arrays import Floats, Ints
 from rulelearning.engine.compiling import kernel, step
-from rulelearning.engine.lanes import DONE, TAKEN, TOTAL, History, Lanes, Request, Slots, address_of, values_of
+from rulelearning.engine.lanes import DONE, TOTAL, History, Lanes, Request, Slots, address_of, next_task, values_of
 from rulelearning.engine.mixture import learning, likelihood, prior
 from rulelearning.engine.mixture.arrays import Plan, Propensities, Results, Sizes, Tables, Workspace, carve, sizes_of
 from rulelearning.engine.simd import count, floats
@@ -61,8 +61,8 @@ def walk(
     """
     n = sizes_of(plan, tables, request.gradient)
     while True:
-        lane = count(queue, TAKEN, 1)
-        if lane >= len(lanes.stream):
+        lane = next_task(queue, len(lanes.stream))
+        if lane < 0:
             break
         address, values = address_of(memory, lane), values_of(lanes, lane)
         p, work, end = carve(address, plan, n)
