@@ -85,6 +85,16 @@ def test_a_mass_may_take_what_the_other_masses_have():
     assert (ends.high > fit.params.sum()).all()
 
 
+@pytest.mark.parametrize("vary", ["beta1 ~ T", "beta0 ~ T", ["beta0 ~ T", "beta1 ~ T"]])
+def test_every_cells_beta1_has_no_upper_end_where_its_beta0_may_be_1(vary):
+    model, known = rl.model("nash-learning", vary=vary), {"nu3": 0.1, "sigma": 1, "tau": 1}
+    design = rl.Design([["16"]] * 2, periods=10, subjects=20, columns={"T": [1, 2]})
+    data = model.simulate(design, known | {"beta0": 0.999, "beta1": 10}, seed=4, jobs=1)
+    high = model.fit(data, fix=known, effort=0.3, jobs=1).intervals(jobs=1).high
+    assert (high.filter(like="beta0") > 0.99999).all()
+    assert set(high.filter(like="beta1")) == {np.inf}
+
+
 def test_beta1_has_no_upper_end_where_beta0_may_be_1(tmp_path):
     truth = {"nu1": 0.08, "theta": 0.6, "sigma": 1, "beta0": 0.999, "beta1": 20, "tau": 1}
     model = rl.model("cournot-learning")

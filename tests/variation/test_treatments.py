@@ -90,6 +90,18 @@ def test_a_difference_in_beta1_is_open_where_beta0_may_be_1(seed, open_below, tm
     assert np.isfinite(model.fit(data, fix=known | {"beta0": 0.9}, **QUICK).effects()[["low", "high"]]).all(axis=None)
 
 
+@pytest.mark.parametrize(("beta0", "beta1", "seed"), [(0.999, 10, 2), (0.9, 0.1, 8)])
+def test_a_difference_in_beta1_may_be_closed_by_the_cells_own_beta0(beta0, beta1, seed):
+    known = {"nu3": 0.1, "sigma": 1, "tau": 1}
+    model, null = (rl.model("nash-learning", vary=vary) for vary in (["beta0 ~ T", "beta1 ~ T"], "beta0 ~ T"))
+    design = rl.Design([["16"]] * 2, periods=10, subjects=20, columns={"T": [1, 2]})
+    data = model.simulate(design, known | {"beta0": beta0, "beta1": beta1}, seed=seed, jobs=1)
+    fit, restricted = (own.fit(data, fix=known, effort=0.3, jobs=1) for own in (model, null))
+    effect = fit.effects().iloc[-1]
+    assert effect["p"] == pytest.approx(stats.chi2.sf(2 * (fit.loglik - restricted.loglik), 1), rel=0.05)
+    assert (effect["low"], effect["high"]) == (-math.inf, math.inf)
+
+
 def test_a_shift_that_may_put_a_value_on_its_bound_is_open():
     data = inertia([1, 2], {1: 0.5, 2: 0.0})
     effect = rl.model("uniform+inertia", vary="delta_inertia ~ shift(Treatment)").fit(data, **QUICK).effects().iloc[0]

@@ -123,11 +123,6 @@ class Summary:
     sizes: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By cell, such as "Treatment=2": its `choices`, `subjects` and `clusters`."""
 
-    def __post_init__(self) -> None:
-        # JSON has no infinity, so a saved interval's open end comes back as NaN.
-        for row in self.effects.values():
-            row |= {end: far for end, far in (("low", -math.inf), ("high", math.inf)) if math.isnan(row[end])}
-
 
 def clusters_for(likelihood: Likelihood, column: str | None) -> Clusters:
     return clusters_of(likelihood.streams, column, whole_sessions=likelihood.model.random_unit == "session")

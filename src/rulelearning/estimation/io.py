@@ -145,8 +145,10 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_nan(rows: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """JSON has null for both NaN and the open end of an interval."""
+    nulls = {"method": None, "low": -math.inf, "high": math.inf}
     return {
-        name: {key: math.nan if x is None and key != "method" else x for key, x in row.items()}
+        name: {key: nulls.get(key, math.nan) if x is None else x for key, x in row.items()}
         for name, row in rows.items()
     }
 

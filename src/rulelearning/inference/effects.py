@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from rulelearning.inference.intervals import (
     Point,
     curve_of,
     evidence,
+    high_maxima,
     method_for,
     never_free,
     outward,
@@ -32,6 +33,8 @@ from rulelearning.parameters.transforms import Symmetric
 
 _STIFFNESS = 12.0
 """The penalty's standard deviation is this many times smaller than the contrast's standard error."""
+_HIGHER = 0.02
+"""Restricted fits that differ by more in z are different maxima."""
 _NO_FORGETTING = 1 - 1e-4
 """A β0 above this keeps nine tenths over a thousand periods, and no experiment tells it from 1."""
 
@@ -93,10 +96,19 @@ def _row(
     error: float,
     method: str,
     at_limit: Callable[[Point], bool],
+    others: Sequence[Floats] = (),
 ) -> dict[str, Any]:
-    """No effect is at the middle of the axis. An end is open if a point `at_limit` of the search is not rejected."""
+    """No effect is at the middle of the axis, which is also fitted from each of the `others`.
+
+    An end is open if a point `at_limit` of the search is not rejected.
+    """
     points = [start, *outward(at, start, -1, error, USUAL), *outward(at, start, 1, error, USUAL)]
     null = start if start.value == 0 else at(0.5, min(points, key=lambda point: abs(point.value)).vector)
+    for other in (at(0.5, vector) for vector in others if null is not start):
+        if other and (null is None or other.z < null.z - _HIGHER):
+            # This is a higher branch of the profile, which may stay so beyond the middle.
+            null, way = other, -1 if start.value > 0 else 1
+            points = [point for point in points if way * point.value < 0] + [*outward(at, null, way, error, USUAL)]
     low, high = curve_of([*points, *([null] if null else [])], method).interval(0.95)
     limits = [point.value for point in points if point.z <= USUAL and at_limit(point)]
     return {
@@ -106,6 +118,23 @@ def _row(
         "p": math.erfc(null.z / math.sqrt(2)) if null else 0.0,
         "method": method,
     }
+
+
+def _equal_beta1(fit: Fit, space: Space, pair: list[int]) -> list[Floats]:
+    """The best fits with two β1 held at one of many values.
+
+    It is for β1 that each have a free β0. Any value can then give the same gains, so maxima lie far apart.
+    """
+    likelihood, parameters = fit.likelihood, fit.likelihood.parameters
+    beta0 = [i for own in pair for i in parameters.gains.get(own, [])]
+    if not (len(beta0) == len(set(beta0)) == 2 and {*pair, *beta0} <= set(space.places)):
+        return []
+    gains, start, found = fit.vector[pair] * (1 - fit.vector[beta0]), fit.vector.copy(), []
+    for common in max(gains.max(), 1e-9) * np.geomspace(0.1, 1 / (1 - ALMOST_ONE), 15):
+        start[beta0] = 1 - gains / common
+        held = Space(parameters, space.fixed | {parameters.names[i]: common for i in pair})
+        found.append(follow(likelihood, (held, held.point(start)), TOLERANCE, jobs=likelihood.jobs)[1])
+    return [maximum.values for maximum in sorted(found, key=lambda maximum: -maximum.loglik)[:2]]
 
 
 def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: int) -> dict[str, Any]:
@@ -127,14 +156,17 @@ def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: i
 
     start = Point(axis.place(estimate), estimate, 0.0, fit.vector)
     at = partial(_at_difference, fit, space, contrast, axis, error)
-    return _row(at, start, error / axis.value(start.place)[1], method_for(fit, [place, first]), at_limit)
+    others = high_maxima(fit)[1:] + _equal_beta1(fit, space, [place, first])
+    return _row(at, start, error / axis.value(start.place)[1], method_for(fit, [place, first]), at_limit, others)
 
 
 def _shift(fit: Fit, covariance: Floats, name: str) -> dict[str, Any]:
     line, method = Range.of(fit, name, covariance), method_for(fit, [fit.likelihood.parameters.index[name]])
     start = Point(line.axis.place(fit.values[name]), fit.values[name], 0.0, fit.vector)
     at = partial(restricted, fit, name, line)
-    return _row(at, start, line.error, method, lambda point: min(point.place, 1 - point.place) <= 1e-9)
+    return _row(
+        at, start, line.error, method, lambda point: min(point.place, 1 - point.place) <= 1e-9, high_maxima(fit)[1:]
+    )
 
 
 def effects(fit: Fit) -> dict[str, dict[str, Any]]:

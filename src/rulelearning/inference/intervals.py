@@ -31,6 +31,7 @@ from rulelearning.estimation.refit import Refitter
 from rulelearning.inference import score
 from rulelearning.inference.profile import Range, rough_covariance
 from rulelearning.models.likelihood import Likelihood
+from rulelearning.parameters.formulas import without_type
 from rulelearning.parameters.space import Space
 
 SCORE, PROFILE = "score", "profile"
@@ -167,11 +168,15 @@ def restricted(
     )
 
 
+def high_maxima(fit: Fit) -> list[Floats]:
+    """The best, and those that are nearly as high."""
+    others = [vector for vector in map(fit.likelihood.parameters.vector, fit.other_peaks) if len(fit.model.types) == 1]
+    return [fit.vector, *(vector for vector in others if fit.likelihood.loglik(vector) > fit.loglik - USUAL**2 / 2)]
+
+
 def curve(fit: Fit, covariance: Floats, level: float, name: str) -> Curve:
-    """Traced each way from the outermost of the maxima that are nearly as high as the best."""
-    line, parameters = Range.of(fit, name, covariance), fit.likelihood.parameters
-    maxima = [vector for vector in map(parameters.vector, fit.other_peaks) if len(fit.model.types) == 1]
-    maxima = [fit.vector, *(vector for vector in maxima if fit.likelihood.loglik(vector) > fit.loglik - USUAL**2 / 2)]
+    """Traced each way from the outermost of the high maxima."""
+    line, parameters, maxima = Range.of(fit, name, covariance), fit.likelihood.parameters, high_maxima(fit)
     points = [Point(line.axis.place(x := float(vector[parameters.index[name]])), x, 0.0, vector) for vector in maxima]
     # A profile may dip between two maxima, so it is followed further.
     method = method_for(fit, [parameters.index[name]])
@@ -192,10 +197,21 @@ def curves(fit: Fit, names: Sequence[str], level: float, workers: Workers) -> di
     return dict(zip(names, workers.map(trace, names, "Intervals") if names else [], strict=True))
 
 
+def _beta0s(fit: Fit, name: str) -> list[str]:
+    """Those that a β1 meets in a gain. They go by name, since a saved fit has no parameter map."""
+    base, _, cell = name.partition("[")
+    if without_type(base) != "beta1" or fit.limits[name][1] < math.inf:
+        return []
+    wanted = base.replace("beta1", "beta0")
+    found = [own for own in fit.values if own.partition("[")[0] == wanted]
+    found = found or [own for own in fit.values if without_type(own.partition("[")[0]) == "beta0"]
+    return [own for own in found if own.partition("[")[2] == cell] or found
+
+
 def as_frame(fit: Fit, ends: dict[str, tuple[float, float]]) -> pd.DataFrame:
-    for name in fit.gains.keys() & ends.keys():
+    for name in ends:
         # β1 is the gain over 1 − β0, so only the search's own limit on β0 would end it.
-        if ends.get(name.replace("beta1", "beta0"), (0, 0))[1] >= 1 - 2e-6:
+        if (beta0s := _beta0s(fit, name)) and all(ends.get(own, (0, 0))[1] >= 1 - 2e-6 for own in beta0s):
             ends[name] = ends[name][0], math.inf
     return pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"]).reindex(list(fit.values))
 
