@@ -27,12 +27,15 @@ def gradients(seed):
     for name, sessions, label in (NEW, 25, "2002 design"), (OLD, 1, "one 2001 session"):
         data, params = simulated(name, seed, sessions), rl.papers.estimates(name)
         ours = [gradient(rl.model(name), data, params, jobs) for jobs in (None, 1)]
-        g, threaded, single = in_turn([peer(name, data), *ours])
+        likelihood = rl.model(name).likelihood(data)
+        searching = partial(likelihood.gradient, likelihood.vector(params), likelihood.jobs, precise=False)
+        g, threaded, single, rough = in_turn([peer(name, data), *ours, searching])
         numpy = median(partial(literal(name, data), params))
         yield f"{label}: the JAX peer's gradient", shown(g), "G", ""
         yield f"{label}: the literal NumPy value", shown(numpy), f"{numpy / g:.1f} G", ""
         yield f"{label}: `with_gradient`", shown(threaded), f"G / {g / threaded:.1f}", "G / 10"
         yield f"{label}: `with_gradient`, one thread", shown(single), f"G / {g / single:.1f}", ""
+        yield f"{label}: in single precision, as in a search", shown(rough), f"G / {g / rough:.1f}", ""
 
     for name, sessions, level, label in (
         (NEW, 25, "population", "2002 design"),
@@ -77,9 +80,10 @@ def jobs(seed):
     for name, sessions, subjects, periods, target in (NEW, 10, 16, 30, "8 s"), ("ewa", 6, 12, 300, "1 s"):
         model = rl.model(name, level="individual")
         design = rl.Design([["16"]], periods=periods, subjects=subjects, repeat=sessions)
-        own = model.simulate(design, params if name == NEW else EWA, seed=seed)
+        drawn = (model.simulate(design, params if name == NEW else EWA, seed=seed + i) for i in range(5))
+        least, _, middle, _, most = (shown(x) for x in sorted(once(partial(model.fit, own))[0] for own in drawn))
         job = f"individual-level `{name}` fit, {sessions} sessions × {subjects} subjects × {periods} periods"
-        yield job, shown(once(partial(model.fit, own))[0]), "", target
+        yield f"{job}, median of 5", middle, f"{least} to {most}", target
     design = rl.papers.design(NEW).with_sessions(10_000)
     yield (
         "simulate 10,000 sessions",
