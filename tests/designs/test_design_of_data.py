@@ -62,3 +62,12 @@ def test_unnamed_partners_come_from_the_other_role(roles, n_paired):
         paired = partner != MISSING
         assert paired.sum() == n_paired
         assert (side[partner[paired]] != side[paired]).all()
+
+
+def test_a_repeated_design_keeps_its_ids_and_draws_unnamed_partners_in_every_copy():
+    frame = table(40, action=list("BBBB"), partner_action=list("BBBB"))
+    empty = read(frame, games=PLAIN, feedback="partner").design.repeated(3).layout(np.random.default_rng(0))
+    assert list(empty.sessions) == ["lab"] * 3
+    met = empty.partner.reshape(3, 40, 4)[:, :, 0]
+    assert [set(own) for own in met] == [{1, 2, 3}] * 3
+    assert len(np.unique(met, axis=0)) == 3

@@ -137,8 +137,7 @@ class Simulator:
 
     def repeated(self, copies: int) -> Simulator:
         """For so many experiments as one, end to end. A period of many takes little longer than that of one."""
-        plan = self.design.listed
-        return replace(self, design=plan.take(np.tile(np.arange(plan.n_sessions), copies)).design)
+        return replace(self, design=self.design.repeated(copies))
 
     def __call__(self, rng: np.random.Generator) -> Experiment:
         return simulate(self.model, self.design.layout(rng), lambda _: self.values, int(rng.integers(2**62)))

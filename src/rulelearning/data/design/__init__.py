@@ -182,6 +182,15 @@ class Design:
         design._pools = [moved[pool][np.argsort(moved[pool[:, 0]])] for pool in self._pools]
         return design
 
+    def repeated(self, copies: int) -> Design:
+        """The whole design so many times, end to end. Sessions keep their ids, which a formula may use."""
+        design, (whole, pools) = self.with_sessions(copies * self._n_sessions), self._whole
+        order = np.tile(np.arange(self._n_sessions), copies)
+        design._plan = whole.take(order)
+        design._continuation = None if self._continuation is None else self._continuation[order % self._plan.n_sessions]
+        design._pools = seating.cycle_pools(pools, len(whole.side), len(design._plan.side))
+        return design
+
     def with_sessions(self, n: int) -> Design:
         """The same plan with n sessions, cycling through those that it lists."""
         design = copy.copy(self)
