@@ -148,13 +148,9 @@ def restricted(
     if method == PROFILE and likelihood.pooled and math.isfinite(found.loglik):
         # Few clusters make a rough surface, so an interval must not end here while another maximum is higher.
         ending = fit.loglik - likelihood.loglik(start) <= USUAL**2 / 2 < fit.loglik - found.loglik
-        known, effort = (
-            [found.values, likelihood.parameters.typical],
-            REFIT.suited(likelihood) if ending else Effort(0, 0, 0),
-        )
-        found = Refitter(space.fixed, fit.other_peaks * ending)(
-            likelihood, seeds.generator(fit.seed, "profile"), known, effort
-        ).best
+        effort = (REFIT.suited(likelihood) if ending else Effort(0, 0, 0))._replace(final=TOLERANCE)
+        refitter, rng = Refitter(space.fixed, fit.other_peaks * ending), seeds.generator(fit.seed, "profile")
+        found = refitter(likelihood, rng, [found.values, likelihood.parameters.typical], effort).best
     if not math.isfinite(found.loglik):
         return None
     toward, vector = np.sign(fit.values[name] - value) * (np.arange(len(start)) == index), found.values.copy()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from rulelearning.core.errors import ModelError
 
@@ -32,17 +33,20 @@ class Grid:
         """One axis, from 0 up."""
         return (0.0, *(self.nu(float(height))[0] for height in range(1, self.size)))
 
+    @cached_property
+    def _lowest(self) -> float:
+        """The least ν above 0."""
+        return self.top / self.ratio ** (self.size - 2)
+
     def nu(self, height: float) -> tuple[float, float]:
         """ν and its derivative at a height: the papers' grid number, counted up from 0 at ν = 0."""
         steepness = math.log(self.ratio)
         if height >= 1:
             nu = self.top / self.ratio ** (self.size - 1 - height)
             return nu, steepness * nu
-        lowest = self.top / self.ratio ** (self.size - 2)
-        return lowest * height**steepness, steepness * lowest * max(height, 1e-30) ** (steepness - 1)
+        return self._lowest * height**steepness, steepness * self._lowest * max(height, 1e-30) ** (steepness - 1)
 
     def height(self, nu: float) -> float:
-        lowest = self.nu(1.0)[0]
-        if nu >= lowest:
+        if nu >= self._lowest:
             return self.size - 1 - math.log(self.top / nu) / math.log(self.ratio)
-        return float((nu / lowest) ** (1 / math.log(self.ratio)))
+        return float((nu / self._lowest) ** (1 / math.log(self.ratio)))
