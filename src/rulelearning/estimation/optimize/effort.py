@@ -12,7 +12,7 @@ from rulelearning.models.likelihood import Likelihood
 _TINY = 2000
 """Grid models with less work than this have the roughest surfaces and the cheapest local searches, so they get more."""
 _AMPLE = 15_000
-"""With less work than this, a grid model can hide a maximum from first starts that all agree."""
+"""With less work than this, a grid model can hide a maximum from many starts that agree."""
 
 
 class Effort(NamedTuple):
@@ -61,7 +61,7 @@ class Effort(NamedTuple):
             return rough._replace(
                 first=max(first // 3, 2), wide=wide * 7 // 3, perturbations=perturbations * 3 // 7, tolerance=3 * ROUGH
             )
-        return self._replace(trusts=self.trusts and likelihood.work > _AMPLE)
+        return self if likelihood.work > _AMPLE else self._replace(trusts=False, convincing=math.inf)
 
 
 FULL = Effort(first=12, wide=24, perturbations=56, final=FINE / 1000)
