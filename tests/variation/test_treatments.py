@@ -55,6 +55,12 @@ def test_the_permutation_test_is_that_of_welchs_statistic(fit):
     assert fit.summary.tests["Treatment"]["p"] == test.p_value
 
 
+def test_one_session_for_each_level_says_why_nothing_can_be_rejected():
+    test = INERTIA.fit(inertia([1, 2], {1: 0.1, 2: 0.9}), **QUICK).test("no-Treatment", jobs=1)
+    assert test.p_value == test.least_p_value == 1
+    assert "Each has a level of its own" in " ".join(repr(test).split())
+
+
 def test_few_sessions_give_the_least_p_value_that_they_allow():
     test = INERTIA.fit(inertia([1, 1, 1, 2, 2, 2], {1: 0.1, 2: 0.9}), **QUICK).test("no-Treatment", jobs=1)
     assert test.least_p_value == pytest.approx(0.1)

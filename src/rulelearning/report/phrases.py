@@ -71,6 +71,8 @@ def cautions(fit: Fit, symbols: Symbols = NAMES) -> list[str]:
 
 def least_p_note(least: float) -> str:
     """To follow a sentence that counts a test's clusters."""
+    if least == 1:
+        return " Each has a level of its own, so an effect cannot be told from their other differences, and p is 1."
     return f" So few allow no p-value below {least:.3g}." * (least > 0.01)
 
 
