@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 import rulelearning as rl
-from benchmarks.timing import spread_jax
 from rulelearning.data.feedback import cut
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -43,7 +42,6 @@ def peer(model, data):
         np.reshape([side.nash for side in sides], (*runs, actions)),
     )
     np.testing.assert_allclose(function(params)[0], rl.model(model).likelihood(data)(params), rtol=1e-10)
-    spread_jax()
     return lambda: jax.block_until_ready(function(params))
 
 

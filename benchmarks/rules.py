@@ -8,7 +8,7 @@ import numpy as np
 import rulelearning as rl
 from benchmarks.cases import EWA
 from benchmarks.targets import gradient
-from benchmarks.timing import in_turn, python, shown, spread_jax
+from benchmarks.timing import in_turn, python, shown
 from rulelearning.data.feedback import cut
 from rulelearning.models.single_rule import SingleRule
 
@@ -59,7 +59,6 @@ def _peer(streams, params, expected):
     own, payoffs = (x.reshape(len(streams), PERIODS, -1).transpose(1, 2, 0) for x in (streams.counts, streams.earned))
     function, params = value_and_grad(own, payoffs, streams.sides[0].matrix.mean(axis=1)), jax.numpy.asarray(params)
     np.testing.assert_allclose(function(params)[0], expected, rtol=1e-10)
-    spread_jax()
     return lambda: jax.block_until_ready(function(params))
 
 

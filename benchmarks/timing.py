@@ -1,6 +1,5 @@
 """Clocks for calls and commands."""
 
-import itertools
 import os
 import statistics
 import subprocess
@@ -30,13 +29,6 @@ def in_turn(calls, rounds=9):
     """Each call's median time. They take turns, so that a slow spell of the computer falls on all alike."""
     times = [[median(call, 0.25) for call in calls] for _ in range(rounds)]
     return [statistics.median(own) for own in zip(*times, strict=True)]
-
-
-def spread_jax():
-    """Give each of JAX's threads its own core. In a virtual machine Linux may leave them on one, at half the speed."""
-    tasks = [task for task in Path("/proc/self/task").glob("*") if "Eigen" in (task / "comm").read_text()]
-    for task, core in zip(tasks, itertools.cycle(sorted(os.sched_getaffinity(0))) if tasks else (), strict=False):
-        os.sched_setaffinity(int(task.name), {core})
 
 
 def python(*arguments, **environment):
