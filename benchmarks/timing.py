@@ -34,6 +34,7 @@ def in_turn(calls, rounds=9):
 def python(*arguments, **environment):
     """Run a new interpreter, and give the seconds that it took and what it printed."""
     command = [sys.executable, *map(str, arguments)]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     return once(
         lambda: subprocess.run(command, env=os.environ | environment, check=True, capture_output=True, text=True)
     )
