@@ -110,7 +110,7 @@ class Mixture:
         alone = (walker.select(streams, one) for one in streams[:, None])
         for part in alone if in_grid else walker.cut(streams, streams, True):
             own, cells = slots[part.lanes] if len(slots) > 1 else slots, int(part.starts[-1])
-            for precision in (LOGS,) if in_grid and layout.kinds else (DOUBLE, LOGS):
+            for precision in DOUBLE, LOGS:
                 out = walker.results(len(part.lanes), cells, False, "cell", len(names))
                 weights = walker.walk(own, part, out, precision, weights=in_grid).log_weights
                 if not out.doubtful.any():

@@ -152,7 +152,7 @@ class Walker:
     def walk(
         self, slots: Floats, chosen: Selection, out: Results, precision: Precision, jobs: int = 1, weights: bool = False
     ) -> grid.Sums:
-        """Fill `out`, and give the grid's sums. They hold each rule's w if the `weights` are asked for, in logs."""
+        """Fill `out`, and give the grid's sums. They hold each rule's w if the `weights` are asked for."""
         layout, (fixed, evidence), cells = self.layout, self._constants, int(chosen.starts[-1])
         request = Request(out.scores.shape[1] > 0, out.predictions.shape[1] > 0)
         sliced, leaders = (-1, None) if out.shares.size else self._share(slots, chosen.stream)

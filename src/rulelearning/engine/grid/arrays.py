@@ -43,7 +43,7 @@ class Sums(NamedTuple):
     scale: Floats  # [cell, sum, column]
     value: Floats  # [cell, sum, column]
     gradient: Floats  # [cell, sum, column, derivative]: of `value`
-    log_weights: Floats  # [cell, column, rule]: w; filled only in logs, and only if it is not empty
+    log_weights: Floats  # [cell, column, rule]: w, unless it is empty
 
 
 BETA0, GAIN, TAU, SIGMA, HEIGHTS = range(5)

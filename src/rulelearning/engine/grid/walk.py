@@ -61,9 +61,9 @@ def _kernel(in_logs: bool) -> Callable[..., int]:
                     transferred = True
                 now.beta0[0] = now.learns[0] * p.law[BETA0] + (1.0 - now.learns[0])
                 reports = time >= request.reports
+                if out.log_weights.size:
+                    _write_weights(p, work, plan, n, h, lanes, first, time, out.log_weights)
                 if in_logs:
-                    if out.log_weights.size:
-                        _write_weights(p, work, plan, n, h, lanes, first, time, out.log_weights)
                     logs.walk_period(p, now, work, plan, n, actions, wanted, reports, gradient, transferred)
                 else:
                     learning.start_sums(p, work, n, wanted, p.ceiling[0])
