@@ -68,10 +68,13 @@ class Request(NamedTuple):
 
 
 @step
-def next_task(queue: Ints, tasks: int) -> int:
-    """Or −1. Neighbours write to the same cache lines, so the order is scattered, which keeps threads apart."""
+def next_task(queue: Ints, tasks: int, memory: Floats) -> int:
+    """Or −1. Neighbours write to the same cache lines, so a scattered order keeps threads apart.
+
+    Tasks with their own rows of `memory` have one thread, which is quickest along the rows.
+    """
     taken = count(queue, TAKEN, 1)
-    return int(taken * _PRIME % tasks) if taken < tasks else -1
+    return -1 if taken >= tasks else int(taken if len(memory) > 1 else taken * _PRIME % tasks)
 
 
 @step

@@ -40,7 +40,7 @@ def _kernel(in_logs: bool) -> Callable[..., int]:
         n, width, gradient = sizes_of(plan), len(plan.piece), request.gradient
         tasks, flags = -(-len(lanes.stream) * plan.columns // width), set_flush(FLUSH)
         while True:
-            task = next_task(queue, tasks)
+            task = next_task(queue, tasks, memory)
             if task < 0:
                 break
             address, first = address_of(memory, task), task * width

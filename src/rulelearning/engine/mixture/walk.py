@@ -61,7 +61,7 @@ def walk(
     """
     n = sizes_of(plan, tables, request.gradient)
     while True:
-        lane = next_task(queue, len(lanes.stream))
+        lane = next_task(queue, len(lanes.stream), memory)
         if lane < 0:
             break
         address, values = address_of(memory, lane), values_of(lanes, lane)
