@@ -96,7 +96,7 @@ def _row(
     error: float,
     method: str,
     at_limit: Callable[[Point], bool],
-    others: Sequence[Floats] = (),
+    others: Sequence[Floats],
 ) -> dict[str, Any]:
     """No effect is at the middle of the axis, which is also fitted from each of the `others`.
 
@@ -137,7 +137,9 @@ def _equal_beta1(fit: Fit, space: Space, pair: list[int]) -> list[Floats]:
     return [maximum.values for maximum in sorted(found, key=lambda maximum: -maximum.loglik)[:2]]
 
 
-def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: int) -> dict[str, Any]:
+def _difference(
+    fit: Fit, space: Space, covariance: Floats, maxima: list[Floats], place: int, first: int
+) -> dict[str, Any]:
     parameters, contrast = fit.likelihood.parameters, np.zeros(len(fit.vector))
     contrast[[place, first]] = 1, -1
     bounds, estimate = parameters.bounds[place], float(contrast @ fit.vector)
@@ -156,24 +158,22 @@ def _difference(fit: Fit, space: Space, covariance: Floats, place: int, first: i
 
     start = Point(axis.place(estimate), estimate, 0.0, fit.vector)
     at = partial(_at_difference, fit, space, contrast, axis, error)
-    others = high_maxima(fit)[1:] + _equal_beta1(fit, space, [place, first])
+    others = maxima + _equal_beta1(fit, space, [place, first])
     return _row(at, start, error / axis.value(start.place)[1], method_for(fit, [place, first]), at_limit, others)
 
 
-def _shift(fit: Fit, covariance: Floats, name: str) -> dict[str, Any]:
+def _shift(fit: Fit, covariance: Floats, maxima: list[Floats], name: str) -> dict[str, Any]:
     line, method = Range.of(fit, name, covariance), method_for(fit, [fit.likelihood.parameters.index[name]])
     start = Point(line.axis.place(fit.values[name]), fit.values[name], 0.0, fit.vector)
     at = partial(restricted, fit, name, line)
-    return _row(
-        at, start, line.error, method, lambda point: min(point.place, 1 - point.place) <= 1e-9, high_maxima(fit)[1:]
-    )
+    return _row(at, start, line.error, method, lambda point: min(point.place, 1 - point.place) <= 1e-9, maxima)
 
 
 def effects(fit: Fit) -> dict[str, dict[str, Any]]:
     parameters, rows = fit.likelihood.parameters, {}
     if not fit.model.columns:
         return {}
-    covariance, space = rough_covariance(fit), Space(parameters, never_free(fit))
+    covariance, space, maxima = rough_covariance(fit), Space(parameters, never_free(fit)), high_maxima(fit)[1:]
     for place, (name, entry) in enumerate(parameters.entries.items()):
         if entry.term is None or entry.term.kind == "random":
             continue
@@ -183,10 +183,11 @@ def effects(fit: Fit) -> dict[str, dict[str, Any]]:
         )
         pair = {name, parameters.names[first]}
         if not entry.is_value and name in fit.free:
-            contrast, row = f"{'shift at' if entry.level else 'slope in'} {label}", _shift(fit, covariance, name)
+            contrast = f"{'shift at' if entry.level else 'slope in'} {label}"
+            row = _shift(fit, covariance, maxima, name)
         elif entry.is_value and place != first and pair & set(fit.free) and not pair & fit.no_effect.keys():
             contrast = f"{label} − {level_name(entry.term, parameters.entries[parameters.names[first]].level)}"
-            row = _difference(fit, space, covariance, place, first)
+            row = _difference(fit, space, covariance, maxima, place, first)
         else:
             continue
         rows[name] = {"parameter": entry.base, "contrast": contrast, **row}
