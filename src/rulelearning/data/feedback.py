@@ -70,7 +70,7 @@ def observe(streams: Streams, cells: Ints) -> None:
 
     earned = np.zeros_like(met.opposing)
     known = np.asarray(met.opposing.any(axis=1))
-    shares = met.opposing / np.where(known, met.opposing.sum(axis=1), 1)[:, None]
+    shares = np.nan_to_num(_shares(met.opposing))
     order = np.argsort(side, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(side[order])) + 1):
         game = streams.sides[side[rows[0]]]

@@ -65,6 +65,11 @@ class Streams:
         return np.asarray(np.arange(len(self.side)) - self.starts[self.stream])
 
     @cached_property
+    def run(self) -> Ints:
+        """Each cell's run."""
+        return np.cumsum(self.opens_run) - 1
+
+    @cached_property
     def run_starts(self) -> Ints:
         """Each run's first cell, followed by the number of cells. A *run* is one stream's part in one."""
         return np.append(np.flatnonzero(self.opens_run), len(self.side))

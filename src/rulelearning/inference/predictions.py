@@ -30,7 +30,7 @@ def augment(fit: Fit) -> pd.DataFrame:
         added += [("type", types.idxmax(axis=1).to_numpy()[stream])]
         added += [(f"posterior_{name}", own.to_numpy()[stream]) for name, own in types.items()]
     if fit.model.random_unit:
-        means, run = means_by_run(fit.likelihood, fit.vector), np.cumsum(streams.opens_run)[cells] - 1
+        means, run = means_by_run(fit.likelihood, fit.vector), streams.run[cells]
         added += [(str(name), own.to_numpy()[run]) for name, own in means.items()]
     chosen = predicted.columns.get_indexer(pd.Index(action_labels(data, data.side[slots], data.action[slots])))
     added += [(f"p_{action}", own) for action, own in zip(predicted.columns, table.T, strict=True)]

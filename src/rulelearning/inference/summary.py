@@ -20,7 +20,7 @@ PLAINLY = 0.01
 
 def _subjects(streams: Streams, runs: Bools) -> int:
     """How many take part in some runs, at the population level."""
-    within = runs[np.cumsum(streams.opens_run) - 1][streams.cell_of_slot]
+    within = runs[streams.run[streams.cell_of_slot]]
     return len(np.unique(streams.data.slot_subjects()[within]))
 
 

@@ -94,7 +94,7 @@ def _by_slot(term: Term, levels: Sequence[Level], data: Experiment) -> Floats:
 
 def by_run(term: Term, levels: Sequence[Level], streams: Streams, *, per_stream: str | None) -> Floats:
     """Each run's number, or the index of its level. `per_stream` names a parameter that holds for a whole stream."""
-    data, run_of_cell = streams.data, np.cumsum(streams.opens_run) - 1
+    data, run_of_cell = streams.data, streams.run
     stream_of_run = streams.stream[streams.run_starts[:-1]]
     slots, run = streams.slot, run_of_cell
     if streams.level == "population":

@@ -59,7 +59,7 @@ def matched(data: Experiment, rows: Rows, slot: Ints, met: Ints | None, feedback
 
 def _sessions_are_groups(data: Experiment) -> bool:
     players = np.array([side.players for side in data.sides])[data.side]
-    return np.array_equal(players, np.repeat(data.n_subjects, data.n_subjects * data.n_periods))
+    return np.array_equal(players, data.n_subjects[data.slot_sessions()])
 
 
 def _groups(data: Experiment, rows: Rows, slot: Ints) -> Ints:
